@@ -1,0 +1,5 @@
+//! Drives the real `oxcart` binary as a user does.
+
+mod support;
+
+mod catalog;

@@ -1,0 +1,50 @@
+//! `toolchains/boards/<board>.toml`: the facts about one board.
+
+use super::{Document, Name};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Board {
+    pub name: Name,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Facts {
+    pub description: String,
+    /// As clang, rustc and QEMU spell it.
+    pub cpu: Name,
+    /// Whether the CPU has the optional AES and SHA instructions.
+    pub crypto: bool,
+    pub memory_mb: u64,
+    pub page_size_kb: u64,
+    pub opencl_drivers: Vec<Name>,
+    #[serde(default)]
+    pub gl_drivers: Vec<Name>,
+}
+
+impl Board {
+    pub fn parse(name: Name, document: &Document) -> Result<Self> {
+        let facts: Facts = document.parse()?;
+        if ![4, 16, 64].contains(&facts.page_size_kb) {
+            let hint = "`getconf PAGESIZE` on the board prints it in bytes";
+            return Err(document.error(
+                &["page-size-kb"],
+                "an aarch64 page is 4, 16 or 64 KB",
+                hint,
+            ));
+        }
+        if facts.opencl_drivers.is_empty() {
+            let hint = "list \"llvmpipe\", which runs on the CPU";
+            return Err(document.error(
+                &["opencl-drivers"],
+                "the board has no OpenCL driver",
+                hint,
+            ));
+        }
+        Ok(Self { name, facts })
+    }
+}

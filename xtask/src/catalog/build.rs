@@ -1,0 +1,112 @@
+//! The part of a recipe that says how it is built and what it ships.
+
+use super::{Name, RelPath, Template};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum System {
+    CMake,
+    Meson,
+    /// Nothing is compiled; `keep` picks files from the source.
+    None,
+}
+
+/// The processor that a recipe's output runs on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Machine {
+    /// Any ARMv8 board, so that all boards share one build.
+    #[default]
+    Baseline,
+    /// The board's own CPU.
+    Board,
+    /// The x86-64 build machine.
+    Host,
+}
+
+/// `[build]`, or one of the `[variants.*]` that are laid over it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+pub struct Build {
+    pub system: Option<System>,
+    pub machine: Option<Machine>,
+    pub directory: Option<RelPath>,
+    pub job_memory_mb: Option<u64>,
+    pub targets: Vec<String>,
+    pub needs: Vec<Name>,
+    pub host_needs: Vec<Name>,
+    pub tools: Vec<Name>,
+    pub libraries: Vec<Name>,
+    pub cflags: Vec<Template>,
+    pub ldflags: Vec<Template>,
+    pub rustflags: Vec<Template>,
+    pub options: BTreeMap<String, OptionValue>,
+    /// A path in the output, and the `build/…` or `source/…` path that is copied there.
+    pub keep: BTreeMap<RelPath, RelPath>,
+    /// By part. A recipe's top-level `[ship.*]` tables end up here too.
+    pub ship: BTreeMap<Name, Ship>,
+}
+
+impl Build {
+    /// Lays `variant` over this: lists grow, and its keys and single values win.
+    pub fn overlay(&mut self, variant: Self) {
+        self.system = variant.system.or(self.system);
+        self.machine = variant.machine.or(self.machine);
+        self.directory = variant.directory.or(self.directory.take());
+        self.job_memory_mb = variant.job_memory_mb.or(self.job_memory_mb);
+        self.targets.extend(variant.targets);
+        self.needs.extend(variant.needs);
+        self.host_needs.extend(variant.host_needs);
+        self.tools.extend(variant.tools);
+        self.libraries.extend(variant.libraries);
+        self.cflags.extend(variant.cflags);
+        self.ldflags.extend(variant.ldflags);
+        self.rustflags.extend(variant.rustflags);
+        self.options.extend(variant.options);
+        self.keep.extend(variant.keep);
+        self.ship.extend(variant.ship);
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum OptionValue {
+    Bool(bool),
+    /// A string or a number is a list of one.
+    List(Vec<Template>),
+}
+
+impl TryFrom<toml::Value> for OptionValue {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let item =
+            |value| match value {
+                toml::Value::String(text) => Template::try_from(text),
+                toml::Value::Integer(number) => Template::try_from(number.to_string()),
+                _ => Err("an option is a string, a whole number, true, false or a list of strings"
+                    .into()),
+            };
+        match value {
+            toml::Value::Boolean(on) => Ok(Self::Bool(on)),
+            toml::Value::Array(items) => {
+                items.into_iter().map(item).collect::<Result<_, _>>().map(Self::List)
+            }
+            value => Ok(Self::List(vec![item(value)?])),
+        }
+    }
+}
+
+/// What one recipe puts into one part of a release.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ship {
+    /// A path in the part, and the file or folder of the output that goes there.
+    pub files: BTreeMap<RelPath, RelPath>,
+    /// The driver that the installer registers with the ICD loader.
+    pub icd: Option<RelPath>,
+    /// The only symbols that these files' libraries may export.
+    pub exports: Option<Vec<String>>,
+}

@@ -1,0 +1,38 @@
+//! The catalog that is built into the binary.
+
+use crate::support::digest::Digest;
+use crate::support::files;
+use anyhow::Result;
+use include_dir::{Dir, DirEntry};
+use std::path::{Path, PathBuf};
+
+/// Each folder of the catalog, with its path.
+pub type Folders = [(&'static str, Dir<'static>)];
+
+/// Every file, with its path in the catalog.
+fn contents(folders: &'static Folders) -> Vec<(PathBuf, &'static [u8])> {
+    let mut found = Vec::new();
+    let mut pending: Vec<_> = folders.iter().map(|(top, dir)| (top, dir)).collect();
+    while let Some((top, dir)) = pending.pop() {
+        for entry in dir.entries() {
+            match entry {
+                DirEntry::Dir(dir) => pending.push((top, dir)),
+                DirEntry::File(file) => {
+                    found.push((Path::new(top).join(file.path()), file.contents()))
+                }
+            }
+        }
+    }
+    found
+}
+
+pub fn digest(folders: &'static Folders) -> Digest {
+    let files = contents(folders).into_iter().map(|(path, bytes)| (path, Digest::of(bytes)));
+    Digest::of_value(&files.collect::<Vec<_>>())
+}
+
+pub fn write(folders: &'static Folders, dir: &Path) -> Result<()> {
+    contents(folders)
+        .iter()
+        .try_for_each(|(path, bytes)| files::write_atomic(&dir.join(path), bytes))
+}

@@ -1,0 +1,108 @@
+//! `patches/<name>/<version>/`: a quilt series and its patches.
+
+use super::RelPath;
+use crate::refuse;
+use crate::support::digest::Digest;
+use crate::support::error::Hint;
+use anyhow::{Context, Result};
+use fs_err as fs;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The largest patch that oxcart reads.
+pub const MAX_PATCH_BYTES: u64 = 64 << 20;
+
+/// One line of a series that names a patch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub name: RelPath,
+    /// `-pN`: how many leading folders are dropped from the patch's paths.
+    pub strip: u32,
+    /// `-R`.
+    pub reverse: bool,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Patch {
+    pub entry: Entry,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    /// The series file's path, as messages show it.
+    pub path: String,
+    /// The series file's text, comments and all.
+    pub series: String,
+    pub patches: Vec<Patch>,
+}
+
+/// The entries of a series. `path` is for messages.
+pub fn parse_series(path: &str, text: &str) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    let mut seen = BTreeMap::new();
+    for (text, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let mut words = text.split_whitespace().take_while(|word| !word.starts_with('#'));
+        let Some(name) = words.next() else { continue };
+        let Ok(name) = name.trim_start_matches("./").parse::<RelPath>() else {
+            refuse!("{path}:{line}: {name:?} is not a path inside the series' folder"; "name a patch that lies beside or below the series");
+        };
+        if let Some(first) = seen.insert(name.clone(), line) {
+            refuse!("{path}:{line}: `{name}` is already on line {first}"; "remove one of the two lines");
+        }
+        let mut entry = Entry { name, strip: 1, reverse: false, line };
+        for word in words {
+            match word.strip_prefix("-p").map(str::parse) {
+                Some(Ok(strip)) => entry.strip = strip,
+                _ if word == "-R" => entry.reverse = true,
+                _ => {
+                    refuse!("{path}:{line}: unknown option `{word}`"; "a line is a file name with no spaces, then `-pN`, `-R` or a `#` comment")
+                }
+            }
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+impl Stack {
+    /// Reads the series file `series` and the patches beside it. Messages call it `path`.
+    pub fn read(series: &Path, path: String) -> Result<Self> {
+        let text = fs::read_to_string(series).hint("a series is a text file in UTF-8")?;
+        let mut patches = Vec::new();
+        for entry in parse_series(&path, &text)? {
+            let file = series.parent().unwrap_or(Path::new("")).join(&entry.name);
+            let place = format!("{path}:{}", entry.line);
+            if file.metadata().is_ok_and(|file| file.len() > MAX_PATCH_BYTES) {
+                refuse!("{place}: `{}` is over the limit of {} MiB", entry.name, MAX_PATCH_BYTES >> 20; "split the patch");
+            }
+            let bytes =
+                fs::read(file).context(place).hint("restore the patch, or remove its line")?;
+            patches.push(Patch { entry, bytes });
+        }
+        Ok(Self { path, series: text, patches })
+    }
+
+    /// Stands for what the stack does to a source: names and descriptions are left out.
+    pub fn digest(&self) -> Digest {
+        let effect =
+            |patch: &Patch| (patch.entry.strip, patch.entry.reverse, Digest::of(patch.body()));
+        Digest::of_value(&self.patches.iter().map(effect).collect::<Vec<_>>())
+    }
+}
+
+impl Patch {
+    /// The patch from its first line that could open a diff.
+    pub fn body(&self) -> &[u8] {
+        let opens = |line: &[u8]| {
+            ["diff ", "--- ", "Index: ", "*** "]
+                .iter()
+                .any(|mark| line.starts_with(mark.as_bytes()))
+        };
+        let header =
+            self.bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !opens(line));
+        &self.bytes[header.map(<[u8]>::len).sum()..]
+    }
+}

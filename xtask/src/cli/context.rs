@@ -1,0 +1,96 @@
+//! What the options of every command lead to: the catalog, the store and the output.
+
+use crate::catalog::{Catalog, embedded};
+use crate::fetch::{self, Fetcher};
+use crate::store::Store;
+use crate::support::error::Hint;
+use anyhow::{Context as _, Result};
+use std::cell::OnceCell;
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// The catalog [default: the nearest one at or above this folder, else the built-in one]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub catalog: Option<PathBuf>,
+    /// The store [default: oxcart in the XDG cache folder]
+    #[arg(long, global = true, env = "OXCART_CACHE", value_name = "DIR")]
+    pub cache: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(flatten)]
+    pub downloads: fetch::Settings,
+}
+
+pub struct Context {
+    pub global: Global,
+    pub embedded: &'static embedded::Folders,
+    fetcher: OnceCell<Fetcher>,
+    printed: std::cell::Cell<bool>,
+}
+
+impl Context {
+    pub fn new(global: Global, embedded: &'static embedded::Folders) -> Self {
+        Self { global, embedded, fetcher: OnceCell::new(), printed: false.into() }
+    }
+
+    /// The store, and the means to fill it.
+    pub fn fetcher(&self) -> Result<&Fetcher> {
+        if let Some(fetcher) = self.fetcher.get() {
+            return Ok(fetcher);
+        }
+        let dir = self.global.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("oxcart")));
+        let dir = dir.context("there is no home folder for the store").hint("set OXCART_CACHE")?;
+        let store = Store::open(&dir)?;
+        Ok(self.fetcher.get_or_init(|| Fetcher::new(store, self.global.downloads.clone())))
+    }
+
+    pub fn catalog(&self) -> Result<Catalog> {
+        let here = std::env::current_dir()?;
+        if let Some(dir) = self.global.catalog.as_deref().or_else(|| Catalog::find(&here)) {
+            return Catalog::load(dir);
+        }
+        let write = |dir: &_| embedded::write(self.embedded, dir);
+        let copy =
+            self.fetcher()?.store.ensure("catalogs", embedded::digest(self.embedded), write)?;
+        Catalog::load_built_in(&copy.files)
+    }
+
+    /// Prints a command's result on standard output: `data` under `--json`, else the `lines`.
+    pub fn print(
+        &self,
+        data: &impl serde::Serialize,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Result<()> {
+        self.printed.set(true);
+        let text = match self.global.json {
+            true => serde_json::to_string_pretty(data)? + "\n",
+            false => lines.into_iter().map(|line| line + "\n").collect(),
+        };
+        match std::io::stdout().write_all(text.as_bytes()) {
+            // A reader such as `head` has all that it wants.
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            written => Ok(written?),
+        }
+    }
+
+    /// Whether a result is on standard output already.
+    pub fn has_printed(&self) -> bool {
+        self.printed.get()
+    }
+}
+
+/// Rows as lines, with their columns lined up.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+    };
+    rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+}

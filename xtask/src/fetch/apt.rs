@@ -1,0 +1,186 @@
+//! The host's apt, with state of its own in the store. It needs no root and changes no system file.
+
+use crate::catalog::Name;
+use crate::refuse;
+use crate::store::Store;
+use crate::support::digest::Digest;
+use crate::support::error::Hint;
+use crate::support::{files, process};
+use anyhow::{Context, Result};
+use fs_err as fs;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use xshell::{Shell, cmd};
+
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+const DEBIAN_SUITES: [&str; 9] =
+    ["bullseye", "bookworm", "trixie", "forky", "duke", "oldstable", "stable", "testing", "sid"];
+
+/// The host's proxies and transports are kept; its hooks, pins and extra indexes are not.
+const SETTINGS: &str = r#"#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear APT::Architectures;
+#clear APT::Default-Release;
+#clear AptCli::Hooks;
+#clear DPkg::Pre-Install-Pkgs;
+APT::Install-Recommends "false";
+APT::Install-Suggests "false";
+APT::Update::Error-Mode "any";
+Acquire::Languages "none";
+Acquire::Retries "3";
+Acquire::GzipIndexes "false";
+Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "";
+Dir::Etc::sourceparts "/dev/null";
+Dir::Etc::preferences "/dev/null";
+Dir::Etc::preferencesparts "/dev/null";
+Debug::NoLocking "true";
+"#;
+
+/// Which of a suite's indexes apt reads.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum Index {
+    Sources,
+    /// The first architecture is the native one.
+    Packages(Vec<Name>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub enum Trust {
+    /// The archive's signature is checked: for anything that becomes a pin.
+    Signature,
+    /// The caller checks each file against its pin, so the host needs no Debian keys.
+    Pins,
+}
+
+pub struct Apt {
+    dir: PathBuf,
+    options: Vec<OsString>,
+    _lock: crate::store::Lock,
+}
+
+pub fn is_installed() -> bool {
+    which::which("apt-get").is_ok()
+}
+
+/// The Debian mirror in the host's apt configuration.
+pub fn host_mirror() -> Option<String> {
+    let sh = Shell::new().ok()?;
+    let format = "$(REPO_URI) $(RELEASE) $(COMPONENT)";
+    // Until the first `apt-get update`, a suite's name is all that tells Debian from the rest.
+    [["Origin: Debian", "Label: Debian"].as_slice(), &["--no-release-info"]].into_iter().find_map(
+        |filter| {
+            let targets = cmd!(sh, "apt-get indextargets --format {format} {filter...}")
+                .ignore_stderr()
+                .read()
+                .ok()?;
+            targets.lines().find_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
+                [uri, suite, "main"] if DEBIAN_SUITES.contains(&suite) => Some(uri.to_owned()),
+                _ => None,
+            })
+        },
+    )
+}
+
+impl Apt {
+    pub fn open(
+        store: &Store,
+        mirror: &str,
+        suite: &Name,
+        index: &Index,
+        trust: Trust,
+    ) -> Result<Self> {
+        if trust == Trust::Signature && !Path::new(KEYRING).exists() {
+            refuse!("Debian's signatures cannot be checked: there is no {KEYRING}"; "install the package debian-archive-keyring");
+        }
+        let name = format!("{suite}-{}", Digest::of_value(&(mirror, index, trust)).short());
+        let lock = store.lock(&format!("apt-{name}"), &format!("apt's lists for {suite}"))?;
+        let dir = store.dir().join("apt").join(name);
+        fs::create_dir_all(dir.join("lists/partial"))?;
+        fs::create_dir_all(dir.join("archives/partial"))?;
+
+        let check = match trust {
+            Trust::Signature => format!("signed-by={KEYRING}"),
+            Trust::Pins => "trusted=yes check-valid-until=no".to_owned(),
+        };
+        let (kind, target, arches) = match index {
+            Index::Sources => ("deb-src", "Sources", &[][..]),
+            Index::Packages(arches) => ("deb", "Packages", &arches[..]),
+        };
+        let mirror = mirror.replace(' ', "%20");
+        let sources = format!("{kind} [{check} target={target}] {mirror} {suite} main\n");
+        for (file, text) in
+            [("sources.list", sources.as_str()), ("apt.conf", SETTINGS), ("status", "")]
+        {
+            // apt rebuilds its cache whenever one of these looks new.
+            if !dir.join(file).exists() {
+                files::write_atomic(&dir.join(file), text)?;
+            }
+        }
+        // The mirror's address may hold a password.
+        fs::set_permissions(
+            dir.join("sources.list"),
+            std::os::unix::fs::PermissionsExt::from_mode(0o600),
+        )?;
+
+        let mut options: Vec<OsString> = vec!["-c".into(), dir.join("apt.conf").into()];
+        let mut set = |key: &str, value: OsString| {
+            options.extend(["-o".into(), [format!("{key}=").into(), value].into_iter().collect()]);
+        };
+        set("Dir::State", dir.clone().into());
+        set("Dir::State::lists", dir.join("lists").into());
+        set("Dir::State::status", dir.join("status").into());
+        set("Dir::Cache", dir.clone().into());
+        set("Dir::Etc::sourcelist", dir.join("sources.list").into());
+        arches.iter().take(1).for_each(|arch| set("APT::Architecture", arch.as_str().into()));
+        arches.iter().for_each(|arch| set("APT::Architectures::", arch.as_str().into()));
+        Ok(Self { dir, options, _lock: lock })
+    }
+
+    fn run(&self, program: &str, args: &[&str], operands: &[String], dir: &Path) -> Result<String> {
+        let (sh, options) = (Shell::new()?, &self.options);
+        let mut command =
+            process::tied(cmd!(sh, "{program} -q {options...} {args...} -- {operands...}"));
+        let output = process::run(command.current_dir(dir).env("LC_ALL", "C"), b"")?;
+        Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+
+    /// Whether [`Self::update`] has ever finished.
+    pub fn has_lists(&self) -> bool {
+        self.dir.join("updated").exists()
+    }
+
+    pub fn update(&self) -> Result<()> {
+        self.run("apt-get", &["update"], &[], &self.dir)
+            .context("cannot read the Debian mirror's index")
+            .hint("check the network, or name another mirror in OXCART_DEBIAN_MIRROR")?;
+        files::write_atomic(&self.dir.join("updated"), "")
+    }
+
+    /// Downloads `.deb` files, each given as `name:arch=version`, into `dir`.
+    pub fn download(&self, packages: &[String], dir: &Path) -> Result<()> {
+        self.run("apt-get", &["download"], packages, dir).map(drop)
+    }
+
+    /// Downloads the tarballs of source packages, each given as `name=version`, into `dir`.
+    pub fn download_sources(&self, packages: &[String], dir: &Path) -> Result<()> {
+        self.run(
+            "apt-get",
+            &["source", "--download-only", "--tar-only", "--only-source"],
+            packages,
+            dir,
+        )
+        .map(drop)
+    }
+
+    /// What `apt-get` prints for `args` and `operands`.
+    pub fn get(&self, args: &[&str], operands: &[String]) -> Result<String> {
+        self.run("apt-get", args, operands, &self.dir)
+    }
+
+    /// What `apt-cache` prints for `args` and `operands`.
+    pub fn cache(&self, args: &[&str], operands: &[String]) -> Result<String> {
+        self.run("apt-cache", args, operands, &self.dir)
+    }
+}

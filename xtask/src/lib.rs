@@ -1,0 +1,11 @@
+//! oxcart cross-builds an OpenCL and SPMD stack for small aarch64 boards.
+//!
+//! The command line is the interface; this library is not a stable API. `docs/architecture.md`
+//! maps the modules.
+
+pub mod catalog;
+pub mod cli;
+pub mod fetch;
+pub mod patch;
+pub mod store;
+pub mod support;

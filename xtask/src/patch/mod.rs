@@ -1,0 +1,3 @@
+//! Applies patch stacks, and does for them what git lacks.
+
+pub mod apply;

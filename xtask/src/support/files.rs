@@ -1,0 +1,109 @@
+//! Writing, walking, copying and removing files.
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+use std::fs::{Metadata, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// Replaces `path` wholly or not at all, creating its folder. An existing file keeps its mode.
+pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut file = tempfile::Builder::new()
+            .prefix(".oxcart-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(create_parent(path)?)?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes.as_ref())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates the folder that holds `path`, and returns it.
+pub fn create_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().filter(|parent| parent != &Path::new(""));
+    let parent = parent.unwrap_or(Path::new("."));
+    fs::create_dir_all(parent)?;
+    Ok(parent)
+}
+
+/// Gives a file one of the two modes that oxcart tells apart, whatever the umask.
+pub fn set_executable(path: &Path, executable: bool) -> Result<()> {
+    let mode = if executable { 0o755 } else { 0o644 };
+    Ok(fs::set_permissions(path, Permissions::from_mode(mode))?)
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Ok(fs::remove_dir_all(path)?),
+        Ok(_) => Ok(fs::remove_file(path)?),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Leaves `dir` there and empty.
+pub fn reset_dir(dir: &Path) -> Result<()> {
+    remove(dir)?;
+    Ok(fs::create_dir_all(dir)?)
+}
+
+/// Every file and link below `dir`, relative to it, sorted by name. Links are not followed.
+pub fn walk(dir: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    let mut found = Vec::new();
+    for entry in walkdir::WalkDir::new(dir).min_depth(1).sort_by_file_name() {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            found.push((
+                entry.path().strip_prefix(dir)?.to_owned(),
+                fs::symlink_metadata(entry.path())?,
+            ));
+        }
+    }
+    Ok(found)
+}
+
+/// Copies a file, a link or a whole folder to `to`, creating the folders on the way.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let metadata = fs::symlink_metadata(from)?;
+    if metadata.is_dir() {
+        fs::create_dir_all(to)?;
+        return walk(from)?.iter().try_for_each(|(path, _)| copy(&from.join(path), &to.join(path)));
+    }
+    create_parent(to)?;
+    remove(to)?;
+    if metadata.is_symlink() {
+        return Ok(fs::os::unix::fs::symlink(fs::read_link(from)?, to)?);
+    }
+    fs::copy(from, to)?;
+    set_executable(to, is_executable(&metadata))
+}
+
+/// Hard-links a file or a link to `to`, creating the folders on the way.
+pub fn link(from: &Path, to: &Path) -> Result<()> {
+    match fs::hard_link(from, to) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            create_parent(to)?;
+            Ok(fs::hard_link(from, to)?)
+        }
+        linked => Ok(linked?),
+    }
+}
+
+/// Whether the file opens with the ELF magic number.
+pub fn is_elf(path: &Path) -> Result<bool> {
+    use std::io::Read;
+    let mut magic = Vec::new();
+    fs::File::open(path)?.take(4).read_to_end(&mut magic)?;
+    Ok(magic == b"\x7fELF")
+}

@@ -1,0 +1,9 @@
+//! Small pieces that every stage uses. Nothing here knows of a stage.
+
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod git;
+pub mod parallel;
+pub mod process;
+pub mod progress;

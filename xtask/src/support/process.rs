@@ -1,0 +1,73 @@
+//! Starting other programs so that none outlives oxcart.
+
+use crate::support::error::Hint;
+use anyhow::{Context, Result, bail};
+use rustix::process::{Signal, set_parent_process_death_signal};
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
+
+static STAND_INS: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the folder of programs that were fetched because the host lacks them.
+pub fn use_stand_ins(dir: PathBuf) {
+    STAND_INS.get_or_init(|| dir);
+}
+
+/// The host's `program`, or its stand-in from the store.
+pub fn locate(program: &str) -> PathBuf {
+    let stand_in = STAND_INS.get().filter(|_| which::which(program).is_err());
+    stand_in.map(|dir| dir.join(program)).filter(|path| path.exists()).unwrap_or(program.into())
+}
+
+/// A command whose process is killed when the thread that spawned it ends, even by `kill -9`.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    tied(Command::new(program))
+}
+
+/// Ties a command, such as one of `xshell::cmd!`, to this thread as [`command`] does.
+pub fn tied(command: impl Into<Command>) -> Command {
+    let mut command = command.into();
+    // SAFETY: the closure makes one system call and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+    command
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    command
+        .spawn()
+        .with_context(|| format!("cannot start `{program}`"))
+        .hint("`oxcart doctor` names what this machine lacks")
+}
+
+/// Runs a command with `input` on its standard input, and collects what it prints.
+pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let piped = Stdio::piped;
+    let mut child = spawn(command.stdin(piped()).stdout(piped()).stderr(piped()))?;
+    let mut stdin = child.stdin.take().expect("it was piped");
+    std::thread::scope(|scope| {
+        // A program may stop reading early; its exit status tells whether that was a failure.
+        scope.spawn(move || stdin.write_all(input));
+        Ok(child.wait_with_output()?)
+    })
+}
+
+/// Like [`output`], but a failure is an error that quotes the program. Returns standard output.
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = output(command, input)?;
+    if !output.status.success() {
+        let program = command.get_program().to_string_lossy();
+        let said = indent(&String::from_utf8_lossy(&output.stderr));
+        bail!("`{program}` failed ({})\n{said}", output.status);
+    }
+    Ok(output.stdout)
+}
+
+/// Sets another program's words off from ours.
+pub fn indent(text: &str) -> String {
+    text.trim_end().lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
