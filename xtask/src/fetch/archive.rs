@@ -14,7 +14,7 @@ pub const MAX_UNPACKED_BYTES: u64 = 16 << 30;
 pub const MAX_ENTRIES: u64 = 2_000_000;
 /// What may lie between two members' contents: headers, long names and PAX records.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
-const MAX_DECODER_MEMORY: u64 = 1 << 30;
+const WRONG_ARCHIVE: &str = "nothing was stored; check that this is the archive that you meant";
 
 /// A member of an archive that is not a folder.
 pub enum Member<'a> {
@@ -33,13 +33,7 @@ pub fn decompress<'a>(stream: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
     let mut stream = BufReader::with_capacity(1 << 17, stream);
     Ok(match stream.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(stream)),
-        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            let decoder = liblzma::stream::Stream::new_stream_decoder(
-                MAX_DECODER_MEMORY,
-                liblzma::stream::CONCATENATED,
-            )?;
-            Box::new(liblzma::bufread::XzDecoder::new_stream(stream, decoder))
-        }
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(super::xz::Decoder::new(stream)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(stream)?),
         _ => Box::new(stream),
     })
@@ -188,16 +182,32 @@ impl<'a> Writer<'a> {
 }
 
 /// Unpacks the `wanted` members of a source archive into the empty folder `dir`.
-/// If all of it lies in one top folder, whatever its name, paths count from inside that.
 pub fn unpack(archive: &Path, dir: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-    let unpack = || match unpack_below(archive, dir, true, wanted) {
-        Err(error) if error.is::<NoTopFolder>() => {
-            files::reset_dir(dir)?;
-            unpack_below(archive, dir, false, wanted)
-        }
-        done => done,
+    let start = || files::reset_dir(dir).map(|()| Writer::new(dir));
+    let add = |writer: &mut Writer, path: &Path, member: Member| {
+        if wanted(path) { writer.add(path, member) } else { Ok(()) }
     };
-    unpack().hint("nothing was stored; check that this is the archive that you meant")
+    visit_source(archive, start, add)?.finish().hint(WRONG_ARCHIVE)
+}
+
+/// Shows `visitor` each member of a source archive, with a state that `start` makes.
+/// If all of it lies in one top folder, whatever its name, paths count from inside that.
+/// That shows only on the way, so the visit may start over.
+pub fn visit_source<S>(
+    archive: &Path,
+    start: impl Fn() -> Result<S>,
+    mut visitor: impl FnMut(&mut S, &Path, Member) -> Result<()>,
+) -> Result<S> {
+    let mut attempt = |strip| {
+        let mut state = start()?;
+        visit_below(archive, strip, |path, member| visitor(&mut state, path, member))?;
+        Ok::<_, anyhow::Error>(state)
+    };
+    match attempt(true) {
+        Err(error) if error.is::<NoTopFolder>() => attempt(false),
+        done => done,
+    }
+    .hint(WRONG_ARCHIVE)
 }
 
 #[derive(Debug)]
@@ -209,13 +219,11 @@ impl std::fmt::Display for NoTopFolder {
     }
 }
 
-fn unpack_below(
+fn visit_below(
     archive: &Path,
-    dir: &Path,
     strip: bool,
-    wanted: &dyn Fn(&Path) -> bool,
+    mut visitor: impl FnMut(&Path, Member) -> Result<()>,
 ) -> Result<()> {
-    let mut writer = Writer::new(dir);
     let mut top = None;
     visit(fs::File::open(archive)?, |path, member| {
         let top: &PathBuf =
@@ -226,13 +234,12 @@ fn unpack_below(
         };
         let path = below(path)?;
         match member {
-            _ if !wanted(&path) => Ok(()),
-            Member::HardLink(target) => writer.add(&path, Member::HardLink(below(&target)?)),
-            member => writer.add(&path, member),
+            Member::HardLink(target) => visitor(&path, Member::HardLink(below(&target)?)),
+            member => visitor(&path, member),
         }
     })?;
     if top.is_none() {
         bail!("it holds no file");
     }
-    writer.finish()
+    Ok(())
 }

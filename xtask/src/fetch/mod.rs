@@ -5,12 +5,14 @@
 pub mod apt;
 pub mod archive;
 pub mod control;
+pub mod excerpt;
 pub mod http;
 pub mod origin;
 mod pinned;
 pub mod resolve;
 pub mod root;
 pub mod source;
+mod xz;
 
 use crate::catalog::{Name, Pin};
 use crate::refuse;
