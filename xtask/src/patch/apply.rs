@@ -1,11 +1,23 @@
 //! Applies a stack exactly: a hunk may have moved, but all of its context must match.
 
+use super::diff::Diff;
+use super::tree::{Changes, Failure, Tree};
 use crate::catalog::stack::Patch;
 use crate::catalog::{Selection, Stack};
-use crate::refuse;
-use crate::support::{files, git, process};
-use anyhow::Result;
-use std::path::Path;
+use crate::support::error::{Status, hinted};
+use crate::support::files;
+use anyhow::{Context, Result, anyhow};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// What became of one patch.
+#[derive(Clone, Debug)]
+pub enum Fate {
+    Applied(Changes),
+    /// The source has the change; the failure is that of applying it again.
+    AlreadyApplied(Failure),
+    Failed(Failure),
+}
 
 /// Fills the empty folder `dir` with `pristine` as `stack` leaves it. Changes to files outside
 /// `selection` are passed over. Untouched files are hard links, so `dir` must not be edited.
@@ -15,34 +27,71 @@ pub fn patched_copy(
     selection: &Selection,
     dir: &Path,
 ) -> Result<()> {
-    for (path, _) in files::walk(pristine)? {
-        files::link(&pristine.join(&path), &dir.join(&path))?;
+    let mut tree = Tree::new(pristine);
+    for (patch, diff) in stack.patches.iter().zip(diffs(stack)?) {
+        push(&mut tree, &within(diff, selection))?.require(stack, patch)?;
     }
-    // git replaces a file rather than writing into it, so the links' other names are safe.
-    stack.patches.iter().try_for_each(|patch| apply(stack, patch, selection, dir))
+    for (path, _) in files::walk(pristine)? {
+        if !tree.changes.contains_key(&path) {
+            files::link(&pristine.join(&path), &dir.join(&path))?;
+        }
+    }
+    for (path, file) in tree.changes.iter().filter(|(path, _)| selection.contains(path)) {
+        file.iter().try_for_each(|file| file.write(&dir.join(path)))?;
+    }
+    Ok(())
 }
 
-fn apply(stack: &Stack, patch: &Patch, selection: &Selection, dir: &Path) -> Result<()> {
-    let attempt =
-        |reverse: bool, check: bool| {
-            let mut git = git::command(dir);
-            git.args(["apply", "--whitespace=nowarn", &format!("-p{}", patch.entry.strip)]);
-            git.args(reverse.then_some("--reverse")).args(check.then_some("--check"));
-            for (option, paths) in [("exclude", &selection.skip), ("include", &selection.unpack)] {
-                git.args(paths.iter().flat_map(|path| {
-                    [format!("--{option}={path}"), format!("--{option}={path}/*")]
-                }));
-            }
-            process::output(&mut git, &patch.bytes)
+/// The part of `diff` that concerns the selected files.
+pub fn within(mut diff: Diff, selection: &Selection) -> Diff {
+    diff.files.retain(|file| file.paths().any(|path| selection.contains(path)));
+    diff
+}
+
+/// Each patch of a stack, parsed.
+pub fn diffs(stack: &Stack) -> Result<Vec<Diff>> {
+    let parse = |patch| Diff::of(patch).with_context(|| place(stack, patch));
+    stack.patches.iter().map(parse).collect()
+}
+
+/// Every path that these patches may read or write.
+pub fn touched(diffs: &[Diff]) -> BTreeSet<PathBuf> {
+    diffs.iter().flat_map(Diff::paths).collect()
+}
+
+/// Applies `diff` to `tree`, wholly or not at all.
+pub fn push(tree: &mut Tree, diff: &Diff) -> Result<Fate> {
+    Ok(match tree.attempt(diff)? {
+        Ok(changes) => {
+            tree.record(&changes);
+            Fate::Applied(changes)
+        }
+        Err(failure) if tree.has(diff)? => Fate::AlreadyApplied(failure),
+        Err(failure) => Fate::Failed(failure),
+    })
+}
+
+fn place(stack: &Stack, patch: &Patch) -> String {
+    format!("{}:{}", stack.path, patch.entry.line)
+}
+
+impl Fate {
+    /// The changes, or an error that names the patch and the hunk.
+    pub fn require(self, stack: &Stack, patch: &Patch) -> Result<Changes> {
+        let (verdict, failure, hint) = match self {
+            Self::Applied(changes) => return Ok(changes),
+            Self::AlreadyApplied(failure) => (
+                "is already applied",
+                failure,
+                "the source has this change; remove the patch with `oxcart patch drop`",
+            ),
+            Self::Failed(failure) => (
+                "does not apply",
+                failure,
+                "patches apply with no fuzz; mend this one, or carry the stack to a new version with `oxcart bump`",
+            ),
         };
-    let output = attempt(patch.entry.reverse, false)?;
-    if output.status.success() {
-        return Ok(());
+        let error = anyhow!("{}: {} {verdict}: {failure}", place(stack, patch), patch.entry.name);
+        Err(hinted(Status::Failed, error, hint))
     }
-    let (place, name) = (format!("{}:{}", stack.path, patch.entry.line), &patch.entry.name);
-    let said = process::indent(&String::from_utf8_lossy(&output.stderr).replace("error: ", ""));
-    if attempt(!patch.entry.reverse, true)?.status.success() {
-        refuse!("{place}: {name} is already applied\n{said}"; "the source has this change; remove the patch with `oxcart patch drop`");
-    }
-    refuse!("{place}: {name} does not apply\n{said}"; "patches apply with no fuzz; mend this one, or carry the stack to a new version with `oxcart bump`")
 }

@@ -1,0 +1,198 @@
+//! A stored patch, taken apart as GNU patch reads it: a header, then file diffs made of hunks.
+//!
+//! `header`, each file's `lead` and `text`, and `trailer` add up to the patch's bytes.
+
+mod context;
+mod head;
+mod hunk;
+
+pub use head::{Head, Mode, Move, path_of, quote};
+pub use hunk::{Hunk, Kind, Line, Range};
+
+use crate::catalog::stack::Patch;
+use crate::support::error::Hint;
+use anyhow::{Context, Result, anyhow};
+use bstr::ByteSlice;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    /// The description: all that comes before the first file.
+    pub header: Vec<u8>,
+    pub files: Vec<FileDiff>,
+    /// What follows the last hunk, such as a mail's signature.
+    pub trailer: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FileDiff {
+    /// Text since the previous file; in a patch of several commits, the next one's description.
+    pub lead: Vec<u8>,
+    /// This file's part of the patch, as written.
+    pub text: Vec<u8>,
+    /// Where `text` starts in the patch, counted from 1.
+    pub line: usize,
+    /// The names as written, the modes and the kind of move.
+    pub head: Head,
+    /// The path before the change; none, if the file is created.
+    pub old: Option<PathBuf>,
+    /// The path after it; none, if the file is deleted. Unless `head.moved` says otherwise, two
+    /// different paths (`x.c.orig`, `x.c`) name one file: whichever exists.
+    pub new: Option<PathBuf>,
+    pub hunks: Vec<Hunk>,
+    /// Whether `text` is to be applied backwards. The other fields are turned round already.
+    pub reversed: bool,
+}
+
+/// A patch's lines, each with its ending, and how far they have been read.
+pub struct Cursor<'a> {
+    pub lines: Vec<&'a [u8]>,
+    pub at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { lines: bytes.lines_with_terminator().collect(), at: 0 }
+    }
+
+    /// The line `ahead` lines on; an empty one, past the end.
+    pub fn peek(&self, ahead: usize) -> &'a [u8] {
+        self.lines.get(self.at + ahead).copied().unwrap_or_default()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.at >= self.lines.len()
+    }
+
+    /// Takes the next line if it opens with `prefix`, and returns the rest of it, with no ending.
+    fn take(&mut self, prefix: &str) -> Option<&'a [u8]> {
+        let rest = self.peek(0).strip_prefix(prefix.as_bytes())?;
+        self.at += 1;
+        Some(without_ending(rest))
+    }
+}
+
+/// A line without its LF or CRLF.
+pub fn without_ending(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+impl Diff {
+    /// A patch of a stack, with its `-p` and `-R` options taken into account.
+    pub fn of(patch: &Patch) -> Result<Self> {
+        let diff = Self::parse(&patch.bytes, patch.entry.strip)
+            .with_context(|| patch.entry.name.to_string())
+            .hint("mend the file, or drop it and bring it in again with `oxcart patch import`")?;
+        Ok(if patch.entry.reverse { diff.reversed() } else { diff })
+    }
+
+    /// Parses a patch whose paths lose `strip` leading folders.
+    pub fn parse(bytes: &[u8], strip: u32) -> Result<Self> {
+        let mut diff = Self::parse_unnamed(bytes)?;
+        diff.files.iter_mut().try_for_each(|file| file.name(strip))?;
+        Ok(diff)
+    }
+
+    /// Parses a patch, leaving `old` and `new` for [`FileDiff::name`] to fill.
+    pub fn parse_unnamed(bytes: &[u8]) -> Result<Self> {
+        let mut cursor = Cursor::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let (mut diff, mut done) = (Self::default(), 0);
+        let mark =
+            &bytes[..bytes.len() - cursor.lines.iter().map(|line| line.len()).sum::<usize>()];
+        while !cursor.is_done() {
+            let start = cursor.at;
+            let Some(head) = Head::parse(&mut cursor)? else {
+                if !diff.files.is_empty() && Range::pair(cursor.peek(0)).is_some() {
+                    let why =
+                        "a hunk stands apart from its file; the hunk before it has wrong counts";
+                    return Err(anyhow!("line {}: {why}", start + 1));
+                }
+                cursor.at = start + 1;
+                continue;
+            };
+            let hunks = hunks(&mut cursor, head.crlf)?;
+            diff.files.push(FileDiff {
+                lead: cursor.lines[done..start].concat(),
+                text: cursor.lines[start..cursor.at].concat(),
+                line: start + 1,
+                head,
+                hunks,
+                ..FileDiff::default()
+            });
+            done = cursor.at;
+        }
+        diff.trailer = cursor.lines[done..].concat();
+        let header = diff.files.first_mut().map_or(&mut diff.trailer, |file| &mut file.lead);
+        diff.header = [mark, &std::mem::take(header)].concat();
+        Ok(diff)
+    }
+
+    /// The patch that undoes this one.
+    pub fn reversed(&self) -> Self {
+        Self { files: self.files.iter().rev().map(FileDiff::reversed).collect(), ..self.clone() }
+    }
+
+    /// Every path that applying the patch may read or write.
+    pub fn paths(&self) -> BTreeSet<PathBuf> {
+        self.files.iter().flat_map(FileDiff::paths).map(Path::to_owned).collect()
+    }
+
+    /// How many lines of this kind the hunks hold.
+    pub fn count(&self, kind: Kind) -> usize {
+        let lines = self.files.iter().flat_map(|file| &file.hunks).flat_map(|hunk| &hunk.lines);
+        lines.filter(|line| line.kind == kind).count()
+    }
+}
+
+fn hunks(cursor: &mut Cursor, crlf: bool) -> Result<Vec<Hunk>> {
+    let mut hunks = Vec::new();
+    loop {
+        let blank =
+            (0..).take_while(|&ahead| matches!(cursor.peek(ahead), b"\n" | b"\r\n")).count();
+        let mut hunk = if Range::pair(cursor.peek(blank)).is_some() {
+            cursor.at += blank;
+            Hunk::parse(cursor)?
+        } else if context::opens(cursor) {
+            context::parse(cursor)?
+        } else {
+            return Ok(hunks);
+        };
+        if crlf {
+            hunk.lines.iter_mut().for_each(Line::drop_carriage_return);
+        }
+        hunks.push(hunk);
+    }
+}
+
+impl FileDiff {
+    /// Sets `old` and `new` from the names as written, less `strip` leading folders.
+    pub fn name(&mut self, strip: u32) -> Result<()> {
+        let line = self.line;
+        (self.old, self.new) = self.head.paths(strip).with_context(|| format!("line {line}"))?;
+        Ok(())
+    }
+
+    /// The path that messages show.
+    pub fn path(&self) -> &Path {
+        self.paths().last().unwrap_or(Path::new(""))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.old.iter().chain(&self.new).map(PathBuf::as_path)
+    }
+
+    pub fn reversed(&self) -> Self {
+        let mut file = self.clone();
+        std::mem::swap(&mut file.old, &mut file.new);
+        file.head.reverse();
+        if file.head.moved == Some(Move::Copy) {
+            // Undoing a copy leaves the original as it is.
+            (file.new, file.head.moved) = (None, None);
+        }
+        file.hunks = self.hunks.iter().map(Hunk::reversed).collect();
+        file.reversed = !self.reversed;
+        file
+    }
+}

@@ -1,0 +1,225 @@
+//! A git repository that holds a source: a commit tagged `pristine`, then one commit a patch.
+
+use super::diff::quote;
+use super::header::Header;
+use super::tree::{Changes, File};
+use crate::catalog::RelPath;
+use crate::catalog::stack::Patch;
+use crate::support::{files, git, process};
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use fs_err as fs;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const PRISTINE: &str = "refs/tags/pristine";
+const BRANCH: &str = "patches";
+/// Ties a commit to its patch file, through any rebase.
+const TRAILER: &str = "Patch-File: ";
+/// Stands in for an author whom the patch does not name.
+pub const UNKNOWN_AUTHOR: &str = "Unknown <unknown@invalid>";
+/// Times below this stand in for a date that the patch does not give.
+const FIRST_REAL_TIME: i64 = 1 << 24;
+
+/// These outrank the source's own `.gitattributes` and the user's, so no byte is ever converted.
+const ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge -whitespace -export-ignore -export-subst\n";
+/// These outrank the user's settings, when the user runs git here.
+const CONFIG: &str = "[core]\n\tautocrlf = false\n\texcludesFile = /dev/null\n\tcompression = 1\n[apply]\n\twhitespace = nowarn\n";
+
+/// Binary files are diffed as text, since quilt cannot push git's binary form.
+const DIFF: [&str; 5] = ["--patch", "--text", "--find-renames", "--no-ext-diff", "--no-textconv"];
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub dir: PathBuf,
+}
+
+/// What a commit says about itself.
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    /// The patch file that it stands for.
+    pub name: Option<RelPath>,
+    pub header: Header,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: String,
+    pub message: Message,
+    /// The author and the time, which stay the same through an amendment or a rebase.
+    pub stamp: String,
+    /// The change, for `-p1`.
+    pub diff: Vec<u8>,
+}
+
+impl Message {
+    /// The message of the commit for `patch`, whose description is `header`.
+    pub fn of(patch: &Patch, header: &[u8]) -> Self {
+        Self { name: Some(patch.entry.name.clone()), header: Header::parse(header) }
+    }
+
+    /// The subject; the file's name, for a patch that has none.
+    pub fn subject(&self) -> &str {
+        let name = self.name.as_ref().filter(|_| self.header.subject.is_empty());
+        name.map_or(&self.header.subject, RelPath::as_str)
+    }
+
+    /// The text that `git commit` takes.
+    pub fn text(&self) -> String {
+        let trailer = self.name.as_ref().map_or(String::new(), |name| format!("{TRAILER}{name}"));
+        let parts = [self.subject(), &self.header.body, &trailer];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    /// `Name <address>`, in the form that git insists on.
+    pub fn author(&self) -> String {
+        let author = self.header.author.as_deref().unwrap_or(UNKNOWN_AUTHOR);
+        let (name, rest) = author.split_once('<').unwrap_or((author, ""));
+        let address = rest.split(['<', '>']).next().unwrap_or_default();
+        let name = name.replace(['>', '"'], "");
+        let name = [name.trim(), address, "Unknown"].into_iter().find(|name| !name.is_empty());
+        format!("{} <{address}>", name.unwrap_or_default())
+    }
+
+    /// The author and the time of the commit at this `position` in the stack.
+    pub fn stamp(&self, position: usize) -> String {
+        let (seconds, zone) = self.header.time().unwrap_or((position as i64 + 1, "+0000"));
+        format!("{} {seconds} {zone}", self.author())
+    }
+}
+
+impl Repo {
+    /// Makes `dir` a repository with no commit.
+    pub fn init(dir: &Path) -> Result<Self> {
+        fs::create_dir_all(dir)?;
+        let repo = Self { dir: dir.to_owned() };
+        repo.run(&["init", "--quiet", "--template=", "--initial-branch", BRANCH])?;
+        files::write_atomic(&dir.join(".git/info/attributes"), ATTRIBUTES)?;
+        let config = dir.join(".git/config");
+        fs::write(&config, fs::read_to_string(&config)? + CONFIG)?;
+        Ok(repo)
+    }
+
+    /// git, in this repository.
+    pub fn git(&self) -> Command {
+        let mut git = git::command(&self.dir);
+        git.args(["-c", "user.name=oxcart", "-c", "user.email=oxcart@invalid"]);
+        git
+    }
+
+    /// What git prints, given these arguments.
+    pub fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
+        process::run(self.git().args(args), b"")
+    }
+
+    /// Commits every file of the folder `pristine`, then each of `steps`, in one run of git.
+    /// Any earlier history is replaced. No file is checked out.
+    pub fn fill(&self, pristine: &Path, steps: &[(Message, Changes)]) -> Result<()> {
+        let mut git = self.git();
+        git.args(["fast-import", "--quiet", "--force", "--done"]);
+        let mut child = process::spawn(git.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
+        let mut out = BufWriter::new(child.stdin.take().expect("it was piped"));
+        let mut write = || -> Result<()> {
+            let header = Header { subject: "The pristine source".into(), ..Header::default() };
+            open_commit(&mut out, &Message { name: None, header }, 0)?;
+            for (path, _) in files::walk(pristine)? {
+                if !path.iter().any(|part| part == ".git") {
+                    write_change(&mut out, &path, &File::read(&pristine.join(&path))?)?;
+                }
+            }
+            writeln!(out, "reset {PRISTINE}\nfrom refs/heads/{BRANCH}")?;
+            for (position, (message, changes)) in steps.iter().enumerate() {
+                open_commit(&mut out, message, position)?;
+                // Deletions go first, since a file may take a folder's place.
+                let (gone, kept): (Vec<_>, _) =
+                    changes.iter().partition(|(_, file)| file.is_none());
+                for (path, file) in gone.into_iter().chain(kept) {
+                    write_change(&mut out, path, file)?;
+                }
+            }
+            writeln!(out, "done")?;
+            Ok(out.flush()?)
+        };
+        let written = write();
+        drop(out);
+        let output = child.wait_with_output()?;
+        let said = process::indent(&output.stderr.to_str_lossy());
+        written.with_context(|| format!("cannot commit the source\n{said}"))?;
+        ensure!(output.status.success(), "git cannot commit the source\n{said}");
+        Ok(())
+    }
+
+    /// Makes the folder's files those of the last commit.
+    pub fn check_out(&self) -> Result<()> {
+        self.run(&["reset", "--quiet", "--hard"]).map(drop)
+    }
+
+    /// The commits after the pristine one, oldest first.
+    pub fn commits(&self) -> Result<Vec<Commit>> {
+        // No file can hold the name of the commit that holds it, so this mark is in no diff.
+        let mark = format!("{}:", self.run(&["rev-parse", "HEAD"])?.trim_ascii().as_bstr());
+        let format = format!("--format={mark}%H%x00%an <%ae>%x00%ad%x00%aD%x00%B%x00");
+        let range = format!("{PRISTINE}..HEAD");
+        let log = ["log", "--reverse", "--first-parent", "--date=raw", &format, &range];
+        let log = self.run(&[&log[..], &DIFF].concat())?;
+        log.split_str(&mark).skip(1).map(Commit::parse).collect()
+    }
+
+    /// The change between two commits or trees, for `-p1`.
+    pub fn diff(&self, from: &str, to: &str) -> Result<Vec<u8>> {
+        self.run(&[&["diff"][..], &DIFF, &[from, to]].concat())
+    }
+}
+
+/// The diff of each step, where each follows the one before and the first follows `before`.
+pub fn render(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
+    let (dir, nothing) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let repo = Repo::init(dir.path())?;
+    let step = |changes: &&Changes| (Message::default(), (*changes).clone());
+    repo.fill(nothing.path(), &[before].iter().chain(steps).map(step).collect::<Vec<_>>())?;
+    repo.run(&["update-ref", PRISTINE, &format!("HEAD~{}", steps.len())])?;
+    Ok(repo.commits()?.into_iter().map(|commit| commit.diff).collect())
+}
+
+fn open_commit(out: &mut impl Write, message: &Message, position: usize) -> Result<()> {
+    let (stamp, text) = (message.stamp(position), message.text());
+    writeln!(out, "commit refs/heads/{BRANCH}\nauthor {stamp}\ncommitter {stamp}")?;
+    Ok(writeln!(out, "data {}\n{text}", text.len())?)
+}
+
+fn write_change(out: &mut impl Write, path: &Path, file: &Option<File>) -> Result<()> {
+    let Some(file) = file else {
+        return Ok(out.write_all(&[b"D ", &quote(path)[..], b"\n"].concat())?);
+    };
+    write!(out, "M {:o} inline ", file.mode as u32)?;
+    out.write_all(&quote(path))?;
+    writeln!(out, "\ndata {}", file.bytes.len())?;
+    out.write_all(&file.bytes)?;
+    Ok(writeln!(out)?)
+}
+
+impl Commit {
+    fn parse(record: &[u8]) -> Result<Self> {
+        let mut fields = record.splitn_str(6, "\0");
+        let [id, author, time, date, text] =
+            [(); 5].map(|()| fields.next().unwrap_or_default().to_str_lossy().into_owned());
+        let diff = fields.next().context("git's log is cut short")?.trim_ascii_start().to_vec();
+        let name = text.lines().find_map(|line| line.strip_prefix(TRAILER)?.trim().parse().ok());
+        let mut lines = text.lines().filter(|line| !line.starts_with(TRAILER));
+        let subject = lines.next().unwrap_or_default().to_owned();
+        let seconds = time.split(' ').next().and_then(|seconds| seconds.parse().ok());
+        let header = Header {
+            subject,
+            body: lines.collect::<Vec<_>>().join("\n").trim_matches('\n').to_owned(),
+            author: (author != UNKNOWN_AUTHOR).then(|| author.trim_end_matches(" <>").to_owned()),
+            date: Some(date).filter(|_| seconds >= Some(FIRST_REAL_TIME)),
+        };
+        Ok(Self { id, message: Message { name, header }, stamp: format!("{author} {time}"), diff })
+    }
+}
+
+/// A patch with the description `header`, less its stale diffstat, and a new `diff`.
+pub fn with_header(header: &[u8], diff: &[u8]) -> Vec<u8> {
+    [&super::header::without_diffstat(header)[..], diff].concat()
+}
