@@ -3,9 +3,12 @@
 //! The command line is the interface; this library is not a stable API. `docs/architecture.md`
 //! maps the modules.
 
+pub mod build;
 pub mod catalog;
 pub mod cli;
 pub mod fetch;
 pub mod patch;
+pub mod pipeline;
+pub mod plan;
 pub mod store;
 pub mod support;

@@ -34,6 +34,7 @@ pub struct Build {
     pub machine: Option<Machine>,
     pub directory: Option<RelPath>,
     pub job_memory_mb: Option<u64>,
+    pub disk_mb: Option<u64>,
     pub targets: Vec<String>,
     pub needs: Vec<Name>,
     pub host_needs: Vec<Name>,
@@ -43,6 +44,8 @@ pub struct Build {
     pub ldflags: Vec<Template>,
     pub rustflags: Vec<Template>,
     pub options: BTreeMap<String, OptionValue>,
+    /// Where Meson finds programs that it will not search for in a cross build.
+    pub programs: BTreeMap<Name, Template>,
     /// A path in the output, and the `build/…` or `source/…` path that is copied there.
     pub keep: BTreeMap<RelPath, RelPath>,
     /// By part. A recipe's top-level `[ship.*]` tables end up here too.
@@ -50,12 +53,18 @@ pub struct Build {
 }
 
 impl Build {
+    /// Whether the recipe is built for its own sake, not only when another needs it.
+    pub fn is_goal(&self) -> bool {
+        !self.ship.is_empty()
+    }
+
     /// Lays `variant` over this: lists grow, and its keys and single values win.
     pub fn overlay(&mut self, variant: Self) {
         self.system = variant.system.or(self.system);
         self.machine = variant.machine.or(self.machine);
         self.directory = variant.directory.or(self.directory.take());
         self.job_memory_mb = variant.job_memory_mb.or(self.job_memory_mb);
+        self.disk_mb = variant.disk_mb.or(self.disk_mb);
         self.targets.extend(variant.targets);
         self.needs.extend(variant.needs);
         self.host_needs.extend(variant.host_needs);
@@ -65,6 +74,7 @@ impl Build {
         self.ldflags.extend(variant.ldflags);
         self.rustflags.extend(variant.rustflags);
         self.options.extend(variant.options);
+        self.programs.extend(variant.programs);
         self.keep.extend(variant.keep);
         self.ship.extend(variant.ship);
     }

@@ -135,6 +135,14 @@ impl Catalog {
         toolchain::Lock::parse(&Document::read(&self.dir, toolchain::LOCK)?)
     }
 
+    /// Every download that the catalog pins, some of them more than once.
+    pub fn all_pins(&self) -> Result<Vec<Pin>> {
+        let toolchain = self.toolchain()?;
+        let sets: Vec<_> = toolchain.packages.sets.keys().map(Name::as_str).collect();
+        let sources = self.recipes.values().filter_map(Recipe::pin).cloned();
+        Ok(sources.chain(toolchain.root(&sets)?.packages).collect())
+    }
+
     pub fn toolchain(&self) -> Result<Toolchain> {
         Ok(Toolchain::new(self.packages()?, self.lock()?))
     }

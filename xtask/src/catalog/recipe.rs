@@ -54,6 +54,11 @@ impl Selection {
         let under = |roots: &[RelPath]| roots.iter().any(|root| path.starts_with(root));
         (self.unpack.is_empty() || under(&self.unpack)) && !under(&self.skip)
     }
+
+    /// Whether `path` is selected, or is a folder on the way to something that is.
+    pub fn leads_to(&self, path: &Path) -> bool {
+        self.contains(path) || self.unpack.iter().any(|root| root.as_ref().starts_with(path))
+    }
 }
 
 /// Where other versions are found.

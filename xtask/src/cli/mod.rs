@@ -3,8 +3,14 @@
 //! Each command is a module with its `Args` and a `run`.
 
 mod boards;
+mod build_for;
 mod context;
+mod doctor;
+mod fetch;
 mod lock;
+mod request;
+mod shell;
+mod verify;
 
 use crate::catalog::embedded;
 use crate::support::error::Report;
@@ -26,8 +32,18 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Fetch, patch, cross-build, package and check the stack for a board
+    BuildFor(build_for::Args),
     /// List the boards
     Boards,
+    /// Download and check everything, so that --offline works
+    Fetch(fetch::Args),
+    /// Check the store against its checksums
+    Verify(verify::Args),
+    /// Open a shell in a recipe's build sandbox
+    Shell(shell::Args),
+    /// Name what this machine lacks, and how to get it
+    Doctor,
 
     /// Resolve the toolchain's packages again and rewrite the lock file
     Lock(lock::Args),
@@ -35,7 +51,12 @@ enum Command {
 
 fn run(command: Command, context: &Context) -> Result<()> {
     match command {
+        Command::BuildFor(args) => build_for::run(args, context),
         Command::Boards => boards::run(context),
+        Command::Fetch(args) => fetch::run(args, context),
+        Command::Verify(args) => verify::run(args, context),
+        Command::Shell(args) => shell::run(args, context),
+        Command::Doctor => doctor::run(context),
 
         Command::Lock(args) => lock::run(args, context),
     }
@@ -47,10 +68,17 @@ pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
     let Err(error) = run(cli.command, &context) else { return ExitCode::SUCCESS };
     let report = Report::of(&error);
     progress::line(format!("error: {}", report.error));
-    report.hint.iter().for_each(|hint| progress::line(format!("hint: {hint}")));
+    report.hint.iter().for_each(|hint| progress::line(format!("hint: {}", as_invoked(hint))));
     if !context.has_printed() {
         // The error is on standard error already, should this fail too.
         let _ = context.print(&report, []);
     }
     ExitCode::from(report.status as u8)
+}
+
+/// Spells the commands in a hint as the user runs them: the `cargo xtask` alias builds into
+/// a folder of that name.
+fn as_invoked(hint: &str) -> String {
+    let aliased = std::env::current_exe().is_ok_and(|path| path.ends_with("xtask/oxcart"));
+    if aliased { hint.replace("`oxcart ", "`cargo xtask ") } else { hint.to_owned() }
 }

@@ -122,6 +122,12 @@ pub fn link_destination(path: &Path, target: &Path) -> Option<PathBuf> {
     Some(destination)
 }
 
+/// Whether the link at `path` below the real path `top` leads out of it, by name or through others.
+pub fn escapes(top: &Path, path: &Path, target: &Path) -> bool {
+    let by_name = target.is_absolute() || link_destination(path, target).is_none();
+    by_name || top.join(path).canonicalize().is_ok_and(|real| !real.starts_with(top))
+}
+
 /// Writes members below a folder. Links are made last, so that nothing is written through one.
 pub struct Writer<'a> {
     dir: &'a Path,
@@ -172,8 +178,7 @@ impl<'a> Writer<'a> {
             fs::os::unix::fs::symlink(target, top.join(path))?;
         }
         for (path, target) in &self.symlinks {
-            let by_name = target.is_absolute() || link_destination(path, target).is_none();
-            if by_name || top.join(path).canonicalize().is_ok_and(|real| !real.starts_with(&top)) {
+            if escapes(&top, path, target) {
                 bail!("the entry {path:?} is a link to {target:?}, outside the archive's folder");
             }
         }

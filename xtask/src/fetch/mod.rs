@@ -13,6 +13,7 @@ pub mod resolve;
 pub mod root;
 pub mod source;
 mod xz;
+pub mod stand_in;
 
 use crate::catalog::{Name, Pin};
 use crate::refuse;

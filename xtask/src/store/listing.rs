@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Serialize, Deserialize)]
 pub struct Listing(Vec<Item>);
@@ -50,7 +50,12 @@ fn content(path: &Path, metadata: &Metadata) -> Result<Digest> {
 
 impl Listing {
     pub fn of(dir: &Path) -> Result<Self> {
-        let item = |(path, metadata): (std::path::PathBuf, Metadata)| {
+        Self::of_files(dir, files::walk(dir)?)
+    }
+
+    /// Lists only `found`, which a walk of `dir` gave.
+    pub fn of_files(dir: &Path, found: Vec<(PathBuf, Metadata)>) -> Result<Self> {
+        let item = |(path, metadata): (PathBuf, Metadata)| {
             Ok(Item {
                 digest: content(&dir.join(&path), &metadata)?,
                 path: path.to_string_lossy().into_owned(),
@@ -58,7 +63,7 @@ impl Listing {
                 stamp: stamp(&metadata),
             })
         };
-        files::walk(dir)?.into_iter().map(item).collect::<Result<_>>().map(Self)
+        found.into_iter().map(item).collect::<Result<_>>().map(Self)
     }
 
     /// Stands for the folder's paths, kinds and contents.

@@ -4,6 +4,7 @@
 
 pub mod listing;
 mod lock;
+pub mod verify;
 
 pub use lock::Lock;
 

@@ -60,8 +60,14 @@ pub fn reset_dir(dir: &Path) -> Result<()> {
 
 /// Every file and link below `dir`, relative to it, sorted by name. Links are not followed.
 pub fn walk(dir: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    walk_where(dir, |_| true)
+}
+
+/// Like [`walk`], but passes over the files and whole folders that `enter` turns down.
+pub fn walk_where(dir: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<(PathBuf, Metadata)>> {
     let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(dir).min_depth(1).sort_by_file_name() {
+    let entries = walkdir::WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.path().strip_prefix(dir).is_ok_and(&enter)) {
         let entry = entry?;
         if !entry.file_type().is_dir() {
             found.push((

@@ -19,8 +19,8 @@ pub fn use_stand_ins(dir: PathBuf) {
 
 /// The host's `program`, or its stand-in from the store.
 pub fn locate(program: &str) -> PathBuf {
-    let stand_in = STAND_INS.get().filter(|_| which::which(program).is_err());
-    stand_in.map(|dir| dir.join(program)).filter(|path| path.exists()).unwrap_or(program.into())
+    let stand_in = || STAND_INS.get().map(|dir| dir.join(program)).filter(|path| path.exists());
+    which::which(program).ok().or_else(stand_in).unwrap_or(program.into())
 }
 
 /// A command whose process is killed when the thread that spawned it ends, even by `kill -9`.

@@ -1,0 +1,129 @@
+//! Runs a build's commands: logs them, follows Ninja's progress, and can stop them all at once.
+
+use crate::support::error::redact;
+use crate::support::process;
+use crate::support::progress::Task;
+use anyhow::{Result, bail};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::time::Duration;
+
+/// How Ninja is told to open each line of progress.
+pub const NINJA_STATUS: &str = "[%f/%t] ";
+const EXCERPT_LINES: usize = 40;
+const EXCERPT_WIDTH: usize = 400;
+/// What `launch.sh` says.
+const KILLED: &str = "oxcart: the compiler was killed";
+
+/// The commands that are running.
+#[derive(Default)]
+pub struct Runner {
+    /// Their process ids, and whether they have been stopped.
+    state: Mutex<(Vec<Pid>, bool)>,
+}
+
+pub struct Finished {
+    pub cpu: Duration,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Default)]
+pub struct Failure {
+    /// The first output that Ninja could not make.
+    pub target: Option<String>,
+    /// What that command said, or else the last lines of all.
+    pub excerpt: VecDeque<String>,
+    pub compiler_killed: bool,
+}
+
+impl Runner {
+    /// Kills every command, and refuses new ones. Their trees resume on the next run.
+    pub fn stop(&self) {
+        let mut state = self.state.lock().unwrap();
+        state.1 = true;
+        for &pid in &state.0 {
+            // It may have ended by itself.
+            let _ = kill_process(pid, Signal::KILL);
+        }
+    }
+
+    pub fn run(&self, mut command: Command, log: &mut impl Write, task: &Task) -> Result<Finished> {
+        let (reader, writer) = std::io::pipe()?;
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let pid = {
+            let mut state = self.state.lock().unwrap();
+            if state.1 {
+                bail!("stopped, because another step failed");
+            }
+            let pid = Pid::from_child(&process::spawn(&mut command)?);
+            state.0.push(pid);
+            pid
+        };
+        // The command holds the pipe's other end open.
+        drop(command);
+        let failure = follow(BufReader::new(reader), log, task);
+        if failure.is_err() {
+            kill_process(pid, Signal::KILL)?;
+        }
+        // The id is given up before it can be another process's.
+        waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+        self.state.lock().unwrap().0.retain(|&other| other != pid);
+        let (succeeded, cpu) = reap(pid)?;
+        Ok(Finished { cpu, failure: Some(failure?).filter(|_| !succeeded) })
+    }
+}
+
+/// Copies a command's output to the log, and keeps what would explain its failure.
+fn follow(output: impl BufRead, log: &mut impl Write, task: &Task) -> Result<Failure> {
+    let mut failure = Failure::default();
+    let (mut command_line_next, mut complete) = (false, false);
+    for line in output.split(b'\n') {
+        let line = redact(&String::from_utf8_lossy(&line?)).into_owned();
+        log.write_all(format!("{line}\n").as_bytes())?;
+        failure.compiler_killed |= line == KILLED;
+        if let Some((done, total)) = ninja_progress(&line) {
+            task.set(done, total);
+            complete = failure.target.is_some();
+        } else if let Some(outputs) =
+            line.strip_prefix("FAILED: ").filter(|_| failure.target.is_none())
+        {
+            failure.target =
+                outputs.split(' ').find(|word| !word.starts_with("[code=")).map(str::to_owned);
+            failure.excerpt.clear();
+            command_line_next = true;
+        } else if !std::mem::take(&mut command_line_next) && !complete {
+            if failure.excerpt.len() == EXCERPT_LINES && failure.target.is_none() {
+                failure.excerpt.pop_front();
+            }
+            if failure.excerpt.len() < EXCERPT_LINES {
+                failure.excerpt.push_back(line.chars().take(EXCERPT_WIDTH).collect());
+            }
+        }
+    }
+    Ok(failure)
+}
+
+fn ninja_progress(line: &str) -> Option<(u64, u64)> {
+    let (done, total) = line.strip_prefix('[')?.split_once("] ")?.0.split_once('/')?;
+    Some((done.parse().ok()?, total.parse().ok()?))
+}
+
+/// Whether the ended process succeeded, and the CPU time that it and its children took.
+fn reap(pid: Pid) -> Result<(bool, Duration)> {
+    let mut status = 0;
+    // SAFETY: all zeroes are a valid `rusage`, and both pointers are to live locals.
+    let (reaped, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(pid.as_raw_nonzero().get(), &mut status, 0, &mut usage), usage)
+    };
+    if reaped < 0 {
+        return Err(std::io::Error::last_os_error().into());
+    }
+    let duration = |time: libc::timeval| {
+        Duration::from_micros((time.tv_sec * 1_000_000 + time.tv_usec) as u64)
+    };
+    Ok((status == 0, duration(usage.ru_utime) + duration(usage.ru_stime)))
+}

@@ -1,0 +1,79 @@
+//! `build-for`
+
+use super::request::Request;
+use super::{Context, table};
+use crate::build::Timing;
+use crate::build::forecast::{self, Fate, Forecast};
+use crate::pipeline::Pipeline;
+use crate::support::progress;
+use anyhow::Result;
+use indicatif::HumanBytes;
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name from `boards`, or the path of your own board's .toml file
+    board: String,
+    /// Say what would run and why, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Build only this recipe and what it needs, and write no release
+    #[arg(long, value_name = "RECIPE")]
+    only: Option<String>,
+    #[command(flatten)]
+    request: Request,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<()> {
+    let started = Instant::now();
+    let pipeline = args.request.pipeline_to(context, Some(&args.board), args.only.as_deref())?;
+    if args.dry_run {
+        return dry_run(&pipeline, context);
+    }
+    let built = pipeline.build()?;
+    let steps: Vec<_> = built.timings.iter().map(timing).collect();
+    if let Some(recipe) = &args.only {
+        let output = built.outputs[recipe.as_str()].prefix();
+        return context
+            .print(&json!({ "steps": steps, "output": output }), [output.display().to_string()]);
+    }
+    progress::status(
+        "Finished",
+        format!("{} in {}", pipeline.plan.board.name, progress::duration(started.elapsed())),
+    );
+    context.print(&json!({ "steps": steps }), [])
+}
+
+fn timing(Timing { recipe, start, clock, cpu }: &Timing) -> serde_json::Value {
+    let [start, seconds, cpu] = [start, clock, cpu].map(|time| time.as_secs_f64());
+    json!({ "recipe": recipe, "start": start, "seconds": seconds, "cpu-seconds": cpu })
+}
+
+fn dry_run(pipeline: &Pipeline, context: &Context) -> Result<()> {
+    let forecasts = forecast::forecast(&pipeline.fetcher.store, &pipeline.plan)?;
+    let downloads = pipeline.downloads(&forecasts)?;
+    let missing = downloads.iter().filter(|pin| !pipeline.fetcher.has(pin));
+    let sizes: BTreeMap<_, _> = missing.map(|pin| (pin.sha256, pin.size)).collect();
+    let bytes = sizes.values().sum();
+    let fate = |Forecast { fate, .. }: &Forecast| match fate {
+        Fate::Fresh { .. } => ("fresh", String::new()),
+        Fate::MustRun(reason) => ("must run", reason.clone()),
+        Fate::MayRun(needs) => {
+            ("may run", format!("if the output of {} changes", needs.join(" or ")))
+        }
+    };
+    let fates: Vec<_> = forecasts.iter().map(|forecast| (forecast.step, fate(forecast))).collect();
+    let steps = fates.iter().map(
+        |(step, (fate, reason))| json!({ "recipe": step.name(), "fate": fate, "reason": reason }),
+    );
+    let data = json!({ "downloads": { "files": sizes.len(), "bytes": bytes }, "steps": steps.collect::<Vec<_>>() });
+    let fetch = (!sizes.is_empty()).then(|| {
+        ["fetch".to_owned(), format!("{} files", sizes.len()), HumanBytes(bytes).to_string()]
+    });
+    let rows = fates
+        .iter()
+        .map(|(step, (fate, reason))| [(*fate).to_owned(), step.label(), reason.clone()]);
+    context.print(&data, table(fetch.into_iter().chain(rows)))
+}

@@ -1,0 +1,63 @@
+//! Takes a plan through the stages in order. Only this module and the command line see them all.
+
+use crate::build::forecast::{self, Forecast};
+use crate::build::host::{self, Finding};
+use crate::build::{self, Built};
+use crate::catalog::{Catalog, Pin, Root};
+use crate::fetch::{Fetcher, stand_in};
+use crate::plan::Plan;
+use anyhow::Result;
+
+pub struct Pipeline<'a> {
+    pub fetcher: &'a Fetcher,
+    pub catalog: Catalog,
+    pub plan: Plan,
+    pub settings: build::Settings,
+}
+
+impl Pipeline<'_> {
+    /// The roots that packaging and checking run in.
+    pub fn later_roots(&self) -> Result<Vec<Root>> {
+        Ok(Vec::new())
+    }
+
+    /// Every download that a build from an empty store reads, some of them more than once.
+    pub fn all_pins(&self) -> Result<Vec<Pin>> {
+        let later = self.later_roots()?.into_iter().flat_map(|root| root.packages);
+        Ok(self.plan.pins().cloned().chain(later).collect())
+    }
+
+    /// The downloads that this store's build reads.
+    pub fn downloads(&self, forecasts: &[Forecast]) -> Result<Vec<Pin>> {
+        let store = &self.fetcher.store;
+        let later = self.later_roots()?;
+        let later = later.iter().flat_map(|root| build::root_downloads(store, root));
+        Ok(build::downloads(store, forecasts).into_iter().chain(later).cloned().collect())
+    }
+
+    /// Whether this machine can run the build. Programs that it lacks are fetched on the way.
+    pub fn examine(&self, forecasts: &[Forecast]) -> Result<Vec<Finding>> {
+        let machine = host::machine();
+        if machine.remedy.is_some() {
+            return Ok(vec![machine]);
+        }
+        let fetch_error = stand_in::provide(self.fetcher, &self.catalog, &stand_in::PROGRAMS).err();
+        let bubblewrap = host::program("bwrap", "bubblewrap", fetch_error.as_ref());
+        let sandbox = bubblewrap.remedy.is_none().then(host::sandbox);
+        let mut findings =
+            vec![machine, host::program("git", "git", fetch_error.as_ref()), bubblewrap];
+        findings.extend(sandbox);
+        let downloads = self.downloads(forecasts)?;
+        findings.push(host::disk(self.fetcher, forecasts, &downloads.iter().collect::<Vec<_>>()));
+        findings.push(host::memory(forecasts));
+        Ok(findings)
+    }
+
+    /// Checks the machine, fetches what is missing, and runs the steps that are not fresh.
+    pub fn build(&self) -> Result<Built> {
+        let forecasts = forecast::forecast(&self.fetcher.store, &self.plan)?;
+        host::require(&self.examine(&forecasts)?)?;
+        self.fetcher.fetch(&self.downloads(&forecasts)?)?;
+        build::run(self.fetcher, &forecasts, &self.settings)
+    }
+}
