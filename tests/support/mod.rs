@@ -1,6 +1,7 @@
 //! A catalog, a store and a mirror in a temporary folder, and the binary run against them.
 
 pub mod server;
+mod tiny;
 
 use oxcart::support::digest::Digest;
 use std::fs;

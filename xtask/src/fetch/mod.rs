@@ -12,8 +12,8 @@ mod pinned;
 pub mod resolve;
 pub mod root;
 pub mod source;
-mod xz;
 pub mod stand_in;
+mod xz;
 
 use crate::catalog::{Name, Pin};
 use crate::refuse;
