@@ -17,13 +17,11 @@ use std::io::Write;
 use std::time::Duration;
 
 /// Settings that make compiles quicker and change no output, so they are in no key.
-const TUNING: [(&str, &str); 4] = [
+const TUNING: [(&str, &str); 3] = [
     ("CCACHE_DIR", "/oxcart/ccache"),
     // With these two, files that use a precompiled header are cached as well.
     ("CCACHE_DEPEND", "1"),
     ("CCACHE_SLOPPINESS", "pch_defines,time_macros,include_file_mtime,include_file_ctime"),
-    // Huge pages and a heap that grows in large steps spare clang most of its page faults.
-    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"),
 ];
 
 /// The step's toolchain, sysroot and compiler cache; [`Tree::mount`] adds the rest.

@@ -26,10 +26,7 @@ impl Sandbox {
             .with(["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "oxcart"])
             .with(["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"])
             .read_only(root, "/")
-            .with([
-                "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/oxcart",
-                "--chdir", "/",
-            ])
+            .with(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/oxcart"])
     }
 
     /// Adds options of bubblewrap's own.
@@ -67,7 +64,7 @@ impl Sandbox {
     pub fn command(&self, program: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = process::command(process::locate("bwrap"));
         // Through the environment, not the arguments, a password stays out of the process list.
-        command.env_clear().envs(&self.environment).args(&self.args);
+        command.current_dir("/").env_clear().envs(&self.environment).args(&self.args);
         command.args((!self.interactive).then_some("--new-session")).arg("--").args(program);
         let set_umask = || {
             rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));

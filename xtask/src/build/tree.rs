@@ -119,7 +119,8 @@ impl<'a> Tree<'a> {
     fn write_generated_files(&self) -> Result<()> {
         let generated =
             self.step.configuration.files.iter().map(|(name, text)| (*name, text.as_str()));
-        for (name, text) in generated.chain([("launch", include_str!("launch.sh"))]) {
+        // Under any other name, Meson would take the launcher for the compiler.
+        for (name, text) in generated.chain([("ccache", include_str!("launch.sh"))]) {
             let path = self.dir.join("cross").join(name);
             // A new time on a toolchain file would have Ninja configure again.
             if std::fs::read_to_string(&path).ok().as_deref() != Some(text) {
