@@ -7,6 +7,7 @@ pub mod build;
 pub mod catalog;
 pub mod cli;
 pub mod fetch;
+pub mod package;
 pub mod patch;
 pub mod pipeline;
 pub mod plan;

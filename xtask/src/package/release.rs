@@ -1,0 +1,30 @@
+//! A packaged release, as it lies in the store.
+
+use super::manifest::Manifest;
+use crate::catalog::Name;
+use crate::support::digest::Digest;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug)]
+pub struct Release {
+    /// `0.1.0+r3.1a2b3c4d`
+    pub version: String,
+    pub board: Name,
+    /// Sorted by name.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub manifest: Manifest,
+    /// Holds one folder, [`Manifest::stem`], with [`Self::files`], the manifest and the installer.
+    pub tarball: PathBuf,
+    /// The tarball's SHA-256.
+    pub sha256: Digest,
+    /// The shipped files, stripped, at their paths in the part, and the licences.
+    pub files: PathBuf,
+    /// What was stripped, as `.build-id/ab/cdef.debug`: a debug file directory for gdb.
+    pub debug: PathBuf,
+    /// Stands for [`Self::files`] and [`Self::debug`]. It stays when only another part changes.
+    pub contents: Digest,
+}
