@@ -4,3 +4,7 @@ mod support;
 
 mod build;
 mod catalog;
+mod clean;
+mod fetch;
+mod host;
+mod interruptions;

@@ -81,8 +81,14 @@ impl Project {
 
     /// The binary, kept away from every origin but the project's own and the host's apt.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_oxcart"));
-        command.args(args).current_dir(&self.dir);
+        self.under(&[], args)
+    }
+
+    /// The same, started by the command `wrapper`.
+    pub fn under(&self, wrapper: &[&str], args: &[&str]) -> Command {
+        let words = [wrapper, &[env!("CARGO_BIN_EXE_oxcart")], args].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).current_dir(&self.dir);
         command.env("OXCART_CACHE", &self.store).env("OXCART_MIRROR", &self.mirror);
         // A catalog whose recipes have real URLs must leave `upstream` out too.
         command.env("OXCART_ORIGINS", "mirror,debian,upstream");
@@ -106,6 +112,16 @@ pub fn tarball(top: &str, files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
         tar.append_data(&mut header, Path::new(top).join(path), content).unwrap();
     }
     tar.into_inner().unwrap().finish().unwrap()
+}
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !done() {
+        assert!(started.elapsed().as_secs() < 120, "gave up waiting until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
 }
 
 /// A finished command.

@@ -1,6 +1,8 @@
 //! The catalog of `tests/tiny`: small CMake, Meson and Rust projects in the real toolchain.
 
-use super::{CHECKOUT, Project, lasting_store, tarball};
+use super::{CHECKOUT, Project, Run, lasting_store, tarball};
+use oxcart::store::listing::Listing;
+use oxcart::support::digest::Digest;
 use oxcart::support::files;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ impl Project {
     /// The tiny catalog with a store of its own that holds nothing but the toolchain.
     pub fn tiny() -> Self {
         let project = Self::tiny_catalog();
+        drop(oxcart::store::Store::open(&project.store).unwrap());
         for shared in toolchain() {
             let link = project.store.join(shared.strip_prefix(lasting_store()).unwrap());
             files::create_parent(&link).unwrap();
@@ -53,6 +56,26 @@ impl Project {
         project
     }
 
+    /// Builds one recipe for the Pi 3, and returns the folder of its output.
+    pub fn output(&self, recipe: &str) -> PathBuf {
+        self.run(&["build-for", "rpi3", "--only", recipe]).succeeds().stdout.trim_end().into()
+    }
+
+    /// Builds one recipe, and returns a digest of all of its output.
+    pub fn built(&self, recipe: &str) -> Digest {
+        Listing::of(&self.output(recipe)).unwrap().digest()
+    }
+
+    /// The recipe's build tree.
+    pub fn tree(&self, recipe: &str) -> PathBuf {
+        let trees = oxcart::store::children(&self.store.join("trees")).unwrap();
+        let prefix = format!("{recipe}-");
+        trees
+            .into_iter()
+            .find(|tree| tree.file_name().unwrap().to_string_lossy().starts_with(&prefix))
+            .unwrap()
+    }
+
     /// Appends a patch to a recipe of the tiny catalog.
     pub fn add_patch(&self, recipe: &str, name: &str, text: &str) {
         let series = format!("patches/{recipe}/1.0/series");
@@ -69,6 +92,8 @@ fn toolchain() -> &'static [PathBuf] {
         let mut project = Project::tiny_catalog();
         project.store = lasting_store();
         project.run(&["fetch", "rpi3"]).succeeds();
+        // With nothing on the PATH, this unpacks the stand-ins for git and bubblewrap.
+        Run::of(project.command(&["doctor", "--offline"]).env("PATH", "")).succeeds();
         project.run(&["build-for", "rpi3"]).succeeds();
         let list = |folder| oxcart::store::children(&project.store.join(folder)).unwrap();
         let is_package = |path: &PathBuf| {

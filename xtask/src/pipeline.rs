@@ -23,7 +23,9 @@ impl Pipeline<'_> {
 
     /// Every download that a build from an empty store reads, some of them more than once.
     pub fn all_pins(&self) -> Result<Vec<Pin>> {
-        let later = self.later_roots()?.into_iter().flat_map(|root| root.packages);
+        let stand_ins = self.plan.toolchain.root(&[stand_in::SET])?;
+        let later =
+            self.later_roots()?.into_iter().chain([stand_ins]).flat_map(|root| root.packages);
         Ok(self.plan.pins().cloned().chain(later).collect())
     }
 

@@ -9,6 +9,9 @@ use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// The store's folder for each recipe's last inputs.
+pub const RECORDS: &str = "last";
+
 pub struct Forecast<'a> {
     pub step: &'a Step,
     /// Stands for the step's source before patching.
@@ -71,7 +74,7 @@ pub fn forecast<'a>(store: &Store, plan: &'a Plan) -> Result<Vec<Forecast<'a>>> 
 }
 
 fn record(store: &Store, step: &Step) -> PathBuf {
-    store.dir().join("last").join(format!("{}.json", step.name()))
+    store.dir().join(RECORDS).join(format!("{}.json", step.name()))
 }
 
 /// The inputs of the recipe's last finished build. They only ever word a reason.

@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 
 const BOARDS: &str = "toolchains/boards";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Catalog {
     dir: PathBuf,
     /// Whether this is the store's copy of the catalog in the binary.

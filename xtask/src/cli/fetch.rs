@@ -3,7 +3,6 @@
 use super::Context;
 use super::request::Request;
 use crate::catalog::Pin;
-use crate::fetch::stand_in;
 use crate::support::{parallel, progress};
 use anyhow::Result;
 use indicatif::HumanBytes;
@@ -20,10 +19,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let (catalog, fetcher) = (context.catalog()?, context.fetcher()?);
     let pins: Vec<Pin> = match &args.board {
-        Some(board) => {
-            stand_in::provide(fetcher, &catalog, &stand_in::PROGRAMS)?;
-            args.request.pipeline(context, board)?.all_pins()?
-        }
+        Some(board) => args.request.pipeline(context, board)?.all_pins()?,
         None => catalog.all_pins()?,
     };
     let pins = Vec::from_iter(

@@ -4,10 +4,12 @@
 
 mod boards;
 mod build_for;
+mod clean;
 mod context;
 mod doctor;
 mod fetch;
 mod lock;
+mod manual;
 mod request;
 mod shell;
 mod verify;
@@ -44,6 +46,12 @@ enum Command {
     Shell(shell::Args),
     /// Name what this machine lacks, and how to get it
     Doctor,
+    /// Show what takes the store's space, and remove what the catalog no longer needs
+    Clean(clean::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page
+    Man(manual::ManArgs),
 
     /// Resolve the toolchain's packages again and rewrite the lock file
     Lock(lock::Args),
@@ -57,6 +65,9 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Verify(args) => verify::run(args, context),
         Command::Shell(args) => shell::run(args, context),
         Command::Doctor => doctor::run(context),
+        Command::Clean(args) => clean::run(args, context),
+        Command::Completions(args) => manual::completions(args, context),
+        Command::Man(args) => manual::man(args, context),
 
         Command::Lock(args) => lock::run(args, context),
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 /// The last commit whose content is in the catalog.
 const SAVED: &str = "refs/oxcart/saved";
 
-fn folder(catalog: &Catalog) -> Result<PathBuf> {
+pub fn folder(catalog: &Catalog) -> Result<PathBuf> {
     Ok(catalog.target_dir()?.join("edit"))
 }
 

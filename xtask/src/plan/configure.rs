@@ -34,7 +34,8 @@ pub fn configure(build: &Build, version: &Version, board: &Board) -> Configurati
     let values = [
         ("MACHINE", shell_words(&with(&[&target, &cpu], &[]))),
         ("LINK", shell_words(&link)),
-        ("CFLAGS", cmake_string(&cflags)),
+        // CMake escapes a `$` for Ninja in link flags, but not in these.
+        ("CFLAGS", cmake_string(&cflags).replace(r"\$", r"\$\$")),
         ("LDFLAGS", cmake_string(&with(&[&link], &build.ldflags))),
         ("TARGET_LIST", meson_list(&target)),
         ("MACHINE_LIST", meson_list(&with(&[&target, &cpu], &[]))),

@@ -4,10 +4,12 @@
 
 pub mod listing;
 mod lock;
+pub mod usage;
 pub mod verify;
 
 pub use lock::Lock;
 
+use crate::refuse;
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
 use crate::support::{files, progress};
@@ -19,6 +21,10 @@ use tempfile::TempDir;
 
 const DOWNLOADS: &str = "downloads";
 const ENTRIES: &str = "entries";
+const LOCKS: &str = "locks";
+/// Tells a store from a folder whose contents oxcart must not remove.
+const MARKER: &str = "oxcart-store";
+const STORE_LOCK: &str = "lock";
 const SET_ASIDE: &str = "corrupt";
 const TEMPORARY: &str = "tmp";
 
@@ -43,8 +49,14 @@ impl Store {
         let open = || -> Result<Self> {
             fs::create_dir_all(dir)?;
             let dir = fs::canonicalize(dir)?;
+            let is_empty = children(&dir)?.iter().all(|path| path.ends_with("lost+found"));
+            if is_empty {
+                fs::write(dir.join(MARKER), "")?;
+            } else if !dir.join(MARKER).exists() {
+                refuse!("{} is not an oxcart store, and is not empty", dir.display(); "set OXCART_CACHE to a new or empty folder");
+            }
             // With no other user, whatever is temporary was left by a run that was killed.
-            let lock = Lock::shared(&dir.join("lock"), "the store", || {
+            let lock = Lock::shared(&dir.join(STORE_LOCK), "the store", || {
                 files::reset_dir(&dir.join(TEMPORARY))
             })?;
             Ok(Self { dir, lock })
@@ -65,7 +77,7 @@ impl Store {
 
     /// Takes the lock called `name`. `what` names the thing that it guards.
     pub fn lock(&self, name: &str, what: &str) -> Result<Lock> {
-        Lock::exclusive(&self.dir.join("locks").join(name), what)
+        Lock::exclusive(&self.dir.join(LOCKS).join(name), what)
     }
 
     /// A folder on the store's file system that goes away when it is dropped.

@@ -1,0 +1,40 @@
+//! `clean` frees what the catalog no longer needs, and nothing that is the user's.
+
+use crate::build::RESCALE;
+use crate::support::{Project, Run};
+use oxcart::store::children;
+use std::fs;
+
+#[test]
+fn what_the_catalog_needs_is_kept() {
+    let project = Project::tiny_with(&["sum"]);
+    let old = project.output("sum");
+    project.add_patch("sum", "rescale.patch", RESCALE);
+    project.edit("recipes/sum.toml", "[build]", "[build]\ncflags = [\"-O1\"]");
+    let new = project.output("sum");
+
+    let forecast = project.run(&["clean", "--dry-run", "--json"]).succeeds().json();
+    assert!(forecast["usage"]["trees"]["freed"].as_u64().unwrap() > 0 && old.exists());
+    assert_eq!(project.run(&["clean", "--json"]).succeeds().json(), forecast);
+    assert!(new.exists() && !old.exists());
+    assert_eq!(children(&project.store.join("trees")).unwrap().len(), 1);
+    fs::remove_dir_all(&project.mirror).unwrap();
+    let rebuild = project.run(&["build-for", "rpi3", "--offline", "--json"]).succeeds().json();
+    assert_eq!(rebuild["steps"], serde_json::json!([]));
+
+    project.run(&["clean", "--all"]).exits(0, &["total"]);
+    let left = oxcart::support::files::walk(&project.store).unwrap();
+    assert_eq!(
+        left.iter().map(|(path, _)| path.to_str().unwrap()).collect::<Vec<_>>(),
+        ["lock", "oxcart-store"]
+    );
+}
+
+#[test]
+fn a_folder_of_other_things_is_not_taken_for_a_store() {
+    let project = Project::new();
+    project.write("tmp/notes", "mine");
+    Run::of(project.command(&["clean", "--all"]).env("OXCART_CACHE", &project.dir))
+        .refuses(&["is not an oxcart store"]);
+    assert_eq!(project.read("tmp/notes"), "mine");
+}

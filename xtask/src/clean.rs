@@ -1,0 +1,69 @@
+//! Finds what in the store a catalog still needs.
+
+use crate::build::forecast::{self, Fate};
+use crate::build::{self, tree};
+use crate::catalog::{Catalog, Name};
+use crate::fetch::{Fetcher, root, source, stand_in};
+use crate::pipeline::Pipeline;
+use crate::plan::{DEBUG, Options, Plan};
+use anyhow::Result;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// All that lets every board be built again offline, in each variant, with nothing compiled twice.
+pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>> {
+    let store = &fetcher.store;
+    let mut paths = BTreeSet::from([
+        store.dir().join(build::COMPILER_CACHE),
+        store.dir().join(forecast::RECORDS),
+    ]);
+    for pin in catalog.all_pins()? {
+        paths.extend([store.download(pin.sha256), store.entry_dir(root::PACKAGE_KIND, pin.sha256)]);
+    }
+    let mut roots = Vec::from_iter(catalog.toolchain()?.root(&[stand_in::SET]));
+    for board in catalog.boards()? {
+        for options in variations(catalog) {
+            let plan = Plan::new(catalog, board.clone(), &options)?;
+            for forecast in forecast::forecast(store, &plan)? {
+                let step = forecast.step;
+                paths.insert(store.dir().join(tree::TREES).join(step.tree_name()));
+                paths.extend(
+                    step.archive().map(|pin| {
+                        store.entry_dir(source::KIND, source::key(pin, &step.selection))
+                    }),
+                );
+                roots.extend([step.tools.clone(), step.sysroot.clone()]);
+                if let Fate::Fresh { key, .. } = forecast.fate {
+                    paths.insert(store.entry_dir(build::KIND, key));
+                }
+            }
+            roots.extend(
+                Pipeline { fetcher, catalog: catalog.clone(), plan, settings: Default::default() }
+                    .later_roots()?,
+            );
+        }
+    }
+    paths.extend(roots.iter().map(|root| store.entry_dir(root::ROOT_KIND, root.digest())));
+    Ok(paths)
+}
+
+/// The plain build, each `--with` variant, and each recipe's debug build, alone and together.
+fn variations(catalog: &Catalog) -> Vec<Options> {
+    let variants: BTreeSet<&Name> =
+        catalog.recipes.values().flat_map(|recipe| recipe.variants.keys()).collect();
+    let with = variants
+        .into_iter()
+        .filter(|name| name.as_str() != DEBUG)
+        .map(|name| Options { with: vec![name.clone()], ..Options::default() });
+    let debuggable: Vec<_> = catalog
+        .recipes
+        .values()
+        .filter(|recipe| recipe.variants.contains_key(DEBUG))
+        .map(|recipe| recipe.name.clone())
+        .collect();
+    let debug = debuggable
+        .chunks(1)
+        .chain([&debuggable[..]])
+        .map(|names| Options { debug: names.to_vec(), ..Options::default() });
+    [Options::default()].into_iter().chain(with).chain(debug).collect()
+}

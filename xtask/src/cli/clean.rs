@@ -1,0 +1,50 @@
+//! `clean`
+
+use super::{Context, table};
+use crate::patch::worktree;
+use crate::store::usage::{self, Usage};
+use crate::support::files;
+use crate::{clean, refuse};
+use anyhow::Result;
+use indicatif::HumanBytes;
+use std::collections::BTreeSet;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also remove what the catalog needs, the compiler cache and the trees of `patch edit`
+    #[arg(long)]
+    all: bool,
+    /// Show what takes the space, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<()> {
+    let (catalog, fetcher) = (context.catalog()?, context.fetcher()?);
+    if !args.dry_run {
+        fetcher.store.monopolize()?;
+    }
+    if args.all
+        && let Some((dir, work)) = worktree::with_unsaved_work(&catalog)?.first()
+    {
+        refuse!("{} has unsaved work: {work}", dir.display(); "keep it with `oxcart patch save`, or remove that folder yourself");
+    }
+    let wanted = if args.all { BTreeSet::new() } else { clean::needed(fetcher, &catalog)? };
+    let usage = usage::sweep(&fetcher.store, &wanted, args.dry_run)?;
+    if args.all && !args.dry_run {
+        files::remove(&worktree::folder(&catalog)?)?;
+    }
+    let total = Usage {
+        kept: usage.values().map(|usage| usage.kept).sum(),
+        freed: usage.values().map(|usage| usage.freed).sum(),
+    };
+    let heading = ["", "kept", if args.dry_run { "to free" } else { "freed" }].map(str::to_owned);
+    let rows = usage.iter().map(|(name, usage)| (name.as_str(), usage)).chain([("total", &total)]);
+    let rows = rows.map(|(name, usage)| {
+        [name.to_owned(), HumanBytes(usage.kept).to_string(), HumanBytes(usage.freed).to_string()]
+    });
+    context.print(
+        &serde_json::json!({ "usage": usage, "total": total }),
+        table([heading].into_iter().chain(rows)),
+    )
+}
