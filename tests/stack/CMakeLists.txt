@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.21)
+project(checks C)
+set(CMAKE_C_STANDARD 23)
+
+# The expected values must be rounded as they are written.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
+
+add_library(host OBJECT opencl/host.c)
+foreach(name half libm memory mul_hi relational)
+  add_executable(${name} opencl/${name}.c)
+  target_link_libraries(${name} host OpenCL m)
+  install(TARGETS ${name})
+endforeach()
+# The driver must find this program's sysconf before the C library's.
+target_link_options(memory PRIVATE -Wl,--export-dynamic-symbol=sysconf)
+
+# SPIR-V from another compiler than the driver's own.
+add_custom_command(OUTPUT relational.spv DEPENDS opencl/relational.cl
+  COMMAND clang --target=spir64 -cl-std=CL1.2 -O0 -emit-llvm -c
+          ${PROJECT_SOURCE_DIR}/opencl/relational.cl -o relational.bc
+  COMMAND ${LLVM_SPIRV} --spirv-max-version=1.0 relational.bc -o relational.spv)
+add_custom_target(spirv ALL DEPENDS relational.spv)
+
+add_library(ispc-host STATIC ispc/main.c)
+install(TARGETS ispc-host)
+
+install(FILES opencl/half.cl opencl/mul_hi.cl opencl/relational.cl ispc/kernels.ispc
+              ${PROJECT_BINARY_DIR}/relational.spv
+        DESTINATION share)
