@@ -8,3 +8,4 @@ mod clean;
 mod fetch;
 mod host;
 mod interruptions;
+mod release;

@@ -3,10 +3,13 @@
 use crate::build::forecast::{self, Forecast};
 use crate::build::host::{self, Finding};
 use crate::build::{self, Built};
+use crate::catalog::release::Facts;
 use crate::catalog::{Catalog, Pin, Root};
 use crate::fetch::{Fetcher, stand_in};
+use crate::package::{self, Release};
 use crate::plan::Plan;
 use anyhow::Result;
+use std::time::{Duration, Instant};
 
 pub struct Pipeline<'a> {
     pub fetcher: &'a Fetcher,
@@ -15,10 +18,18 @@ pub struct Pipeline<'a> {
     pub settings: build::Settings,
 }
 
+/// A release that has passed its checks, and so may be published.
+pub struct Checked {
+    pub built: Built,
+    pub release: Release,
+    /// How long each stage after the build took.
+    pub stages: Vec<(&'static str, Duration)>,
+}
+
 impl Pipeline<'_> {
     /// The roots that packaging and checking run in.
     pub fn later_roots(&self) -> Result<Vec<Root>> {
-        Ok(Vec::new())
+        package::roots(&self.plan)
     }
 
     /// Every download that a build from an empty store reads, some of them more than once.
@@ -61,5 +72,20 @@ impl Pipeline<'_> {
         host::require(&self.examine(&forecasts)?)?;
         self.fetcher.fetch(&self.downloads(&forecasts)?)?;
         build::run(self.fetcher, &forecasts, &self.settings)
+    }
+
+    pub fn package(&self, built: &Built) -> Result<Release> {
+        package::run(self.fetcher, &self.catalog, &self.plan, built)
+    }
+
+    /// Builds, packages and checks, all in the store.
+    pub fn release(&self) -> Result<Checked> {
+        // A mistake in this file should show now, not after the build.
+        Facts::read(&self.catalog)?;
+        let built = self.build()?;
+        let started = Instant::now();
+        let release = self.package(&built)?;
+        let stages = vec![("package", started.elapsed())];
+        Ok(Checked { built, release, stages })
     }
 }

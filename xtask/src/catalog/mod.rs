@@ -9,6 +9,7 @@ pub mod embedded;
 mod names;
 mod pin;
 mod recipe;
+pub mod release;
 pub mod stack;
 pub mod template;
 pub mod toolchain;

@@ -1,11 +1,10 @@
 //! `build-for`
 
 use super::request::Request;
-use super::{Context, table};
-use crate::build::Timing;
+use super::{Context, summary, table};
 use crate::build::forecast::{self, Fate, Forecast};
+use crate::package::publish::publish;
 use crate::pipeline::Pipeline;
-use crate::support::progress;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
@@ -23,6 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "RECIPE")]
     only: Option<String>,
     #[command(flatten)]
+    out: summary::Out,
+    #[command(flatten)]
     request: Request,
 }
 
@@ -32,23 +33,16 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     if args.dry_run {
         return dry_run(&pipeline, context);
     }
-    let built = pipeline.build()?;
-    let steps: Vec<_> = built.timings.iter().map(timing).collect();
     if let Some(recipe) = &args.only {
+        let built = pipeline.build()?;
         let output = built.outputs[recipe.as_str()].prefix();
-        return context
-            .print(&json!({ "steps": steps, "output": output }), [output.display().to_string()]);
+        let data = json!({ "steps": summary::steps(&built), "output": output });
+        return context.print(&data, [output.display().to_string()]);
     }
-    progress::status(
-        "Finished",
-        format!("{} in {}", pipeline.plan.board.name, progress::duration(started.elapsed())),
-    );
-    context.print(&json!({ "steps": steps }), [])
-}
-
-fn timing(Timing { recipe, start, clock, cpu }: &Timing) -> serde_json::Value {
-    let [start, seconds, cpu] = [start, clock, cpu].map(|time| time.as_secs_f64());
-    json!({ "recipe": recipe, "start": start, "seconds": seconds, "cpu-seconds": cpu })
+    let out = args.out.dir(&pipeline.catalog)?;
+    let checked = pipeline.release()?;
+    let files = publish(&out, &checked.release.board, &checked.release.tarballs(), None)?;
+    summary::print(context, &checked, &files, started)
 }
 
 fn dry_run(pipeline: &Pipeline, context: &Context) -> Result<()> {

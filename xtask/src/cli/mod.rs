@@ -12,6 +12,7 @@ mod lock;
 mod manual;
 mod request;
 mod shell;
+mod summary;
 mod verify;
 
 use crate::catalog::embedded;

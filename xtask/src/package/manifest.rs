@@ -2,15 +2,17 @@
 //!
 //! The installer reads it line by line with the shell, so no value holds a quote or a backslash.
 
-use crate::catalog::{Name, RelPath};
+use super::tree::Tree;
+use crate::catalog::{License, Name, RelPath, Version};
 use crate::support::digest::Digest;
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 pub const FORMAT: u32 = 1;
 pub const FILE: &str = "manifest.toml";
 pub const INSTALLER: &str = "install.sh";
-pub const SUMS: &str = "SHA256SUMS";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,8 +26,8 @@ pub struct Manifest {
     pub icd: Option<RelPath>,
     /// The shared libraries that the board must have, each with the symbol versions used.
     pub libraries: BTreeMap<String, Vec<String>>,
-    /// The version of each recipe that went in.
-    pub recipes: BTreeMap<Name, String>,
+    /// The recipes and the toolchain's packages whose code may be in the files.
+    pub components: BTreeMap<Name, Component>,
     pub files: BTreeMap<RelPath, File>,
 }
 
@@ -36,7 +38,27 @@ pub struct File {
     pub executable: bool,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Component {
+    pub version: Version,
+    pub license: License,
+}
+
 impl Manifest {
+    pub fn text(&self) -> Result<String> {
+        Ok(toml::to_string(self)?)
+    }
+
+    /// The manifest, and its files as they lie in `dir`.
+    pub(super) fn tree(&self, dir: &Path) -> Result<Tree> {
+        let mut tree = Tree::default();
+        for (path, file) in &self.files {
+            tree.add_file(path.as_str(), dir.join(path), file.executable);
+        }
+        tree.add_text(FILE, self.text()?);
+        Ok(tree)
+    }
+
     /// `oxcart-opencl-0.1.0+r3.1a2b3c4d-rpi3`: the tarball's folder, and its name less `.tar.gz`.
     pub fn stem(&self) -> String {
         stem(self.part.as_str(), &self.version, &self.board)

@@ -1,6 +1,8 @@
 //! A packaged release, as it lies in the store.
 
 use super::manifest::Manifest;
+use super::publish::Artifact;
+use super::version::Edition;
 use crate::catalog::Name;
 use crate::support::digest::Digest;
 use std::path::PathBuf;
@@ -12,6 +14,14 @@ pub struct Release {
     pub board: Name,
     /// Sorted by name.
     pub parts: Vec<Part>,
+    pub edition: Edition,
+}
+
+impl Release {
+    pub fn tarballs(&self) -> Vec<Artifact> {
+        let artifact = |part: &Part| Artifact { path: part.tarball.clone(), sha256: part.sha256 };
+        self.parts.iter().map(artifact).collect()
+    }
 }
 
 #[derive(Clone, Debug)]

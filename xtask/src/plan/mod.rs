@@ -35,6 +35,7 @@ pub struct Options {
 pub struct Plan {
     pub board: Board,
     pub toolchain: Toolchain,
+    pub options: Options,
     /// Each comes after those that it needs.
     pub steps: Vec<Step>,
 }
@@ -59,7 +60,12 @@ impl Plan {
         goals: &[&Name],
     ) -> Result<Self> {
         check(catalog, options)?;
-        let mut plan = Self { board, toolchain: catalog.toolchain()?, steps: Vec::new() };
+        let mut plan = Self {
+            board,
+            toolchain: catalog.toolchain()?,
+            options: options.clone(),
+            steps: Vec::new(),
+        };
         goals.iter().try_for_each(|goal| plan.add(catalog, options, goal, &mut Vec::new()))?;
         Ok(plan)
     }

@@ -1,0 +1,163 @@
+//! `install.sh`, run by the host's shell with nothing on the PATH but coreutils.
+
+use super::{digests, greet, host, make, plain, text, unpack};
+use crate::support::{Project, Run};
+use oxcart::support::files;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const COREUTILS: &str =
+    "basename cat chmod cp dirname id ln mkdir mktemp mv readlink realpath rm rmdir sha256sum sync";
+const PREFIX: &str = "/opt/it's \"$here\" *";
+
+/// A project with a release, and a folder that stands for the board's file system.
+struct Board {
+    project: Project,
+    root: PathBuf,
+}
+
+impl Board {
+    fn new() -> Self {
+        let project = plain();
+        make(&project, "build-for");
+        let root = project.scratch("root");
+        files::write_atomic(&root.join("lib/ld-linux-aarch64.so.1"), "").unwrap();
+        fs::create_dir(project.scratch("path")).unwrap();
+        for name in COREUTILS.split(' ') {
+            std::os::unix::fs::symlink(
+                which::which(name).unwrap(),
+                project.scratch("path").join(name),
+            )
+            .unwrap();
+        }
+        Self { project, root }
+    }
+
+    fn run(&self, folder: &Path, args: &[&str]) -> Run {
+        let mut command = Command::new("/bin/sh");
+        command.arg(folder.join("install.sh")).args([
+            "--root",
+            text(&self.root),
+            "--prefix",
+            PREFIX,
+        ]);
+        Run::of(command.args(args).env("PATH", self.project.scratch("path")))
+    }
+
+    fn path(&self, on_board: &str) -> PathBuf {
+        self.root.join(on_board.trim_start_matches('/'))
+    }
+
+    /// What the program in the prefix prints.
+    fn greeting(&self) -> String {
+        let program = fs::read_link(self.path(PREFIX).join("bin/greet")).unwrap();
+        host(&self.root, &[text(&self.path(text(&program)))]).succeeds().stdout.trim().to_owned()
+    }
+
+    fn next(&self, greeting: &str) -> PathBuf {
+        greet(&self.project, greeting);
+        make(&self.project, "build-for");
+        unpack(&self.project, "tools")
+    }
+}
+
+#[test]
+fn it_installs_registers_and_leaves_no_file_behind() {
+    let board = Board::new();
+    let before = digests(&board.root);
+    let parts = ["driver", "tools"].map(|part| unpack(&board.project, part));
+    for part in parts.iter().chain(&parts) {
+        board.run(part, &[]).exits(0, &["is active"]);
+    }
+    assert_eq!(board.greeting(), "one");
+    let driver = fs::read_to_string(board.path("/etc/OpenCL/vendors/oxcart-driver.icd")).unwrap();
+    assert_eq!(fs::read_to_string(board.path(driver.trim_end())).unwrap(), "a driver");
+    // The installed copy knows its own prefix.
+    let installed = board.path(PREFIX).join("lib/oxcart/current/driver/install.sh");
+    host(&board.root, &["sh", text(&installed), "--root", ".", "--uninstall"])
+        .exits(0, &["driver is removed"]);
+    assert_eq!(board.greeting(), "one");
+    board.run(&parts[1], &["--uninstall"]).succeeds();
+    assert_eq!(digests(&board.root), before);
+    board.run(&parts[1], &["--uninstall"]).refuses(&["not installed"]);
+}
+
+#[test]
+fn it_keeps_the_version_before_and_no_older_one() {
+    let board = Board::new();
+    let first = unpack(&board.project, "tools");
+    board.run(&first, &[]).succeeds();
+    board.run(&first, &["--rollback"]).refuses(&["no earlier version"]);
+    let second = board.next("two");
+    board.run(&second, &["--stage"]).succeeds();
+    assert_eq!(board.greeting(), "one");
+    board.run(&second, &[]).succeeds();
+    board.run(&board.next("three"), &[]).succeeds();
+    assert_eq!(board.greeting(), "three");
+    board.run(&first, &["--rollback"]).succeeds();
+    assert_eq!(board.greeting(), "two");
+    let kept = |folder: &Path| {
+        board.path(PREFIX).join("lib/oxcart").join(folder.file_name().unwrap()).exists()
+    };
+    assert!(kept(&second) && !kept(&first));
+}
+
+#[test]
+fn it_names_what_is_changed_missing_or_extra_and_installs_nothing() {
+    let board = Board::new();
+    let tools = unpack(&board.project, "tools");
+    board.run(&tools, &["--verify"]).succeeds();
+    fs::write(tools.join("bin/greet"), "changed").unwrap();
+    fs::write(tools.join("bin/.more"), "").unwrap();
+    fs::remove_file(tools.join("licenses/plain/COPYING")).unwrap();
+    board.run(&tools, &[]).refuses(&[
+        "changed: bin/greet",
+        "extra: bin/.more",
+        "missing: licenses/plain/COPYING",
+    ]);
+    assert!(!board.path("/opt").exists());
+}
+
+#[test]
+fn it_refuses_a_32_bit_system_and_replaces_no_one_elses_file() {
+    let board = Board::new();
+    let theirs = board.path(PREFIX).join("bin/greet");
+    files::write_atomic(&theirs, "theirs").unwrap();
+    let tools = unpack(&board.project, "tools");
+    board.run(&tools, &[]).refuses(&["bin/greet is there already"]);
+    assert_eq!(fs::read_to_string(theirs).unwrap(), "theirs");
+    files::remove(&board.path("/lib")).unwrap();
+    let driver = unpack(&board.project, "driver");
+    board.run(&driver, &[]).refuses(&["64-bit"]);
+    board.run(&driver, &["--force"]).succeeds();
+    board.run(&driver, &["--prefix"]).exits(2, &["needs a folder"]);
+}
+
+#[test]
+fn without_root_it_installs_at_home_and_says_how_programs_find_the_driver() {
+    let board = Board::new();
+    let (home, script) = (text(&board.root), unpack(&board.project, "driver").join("install.sh"));
+    let sandbox = [
+        "bwrap",
+        "--unshare-user",
+        "--uid",
+        "1234",
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--bind",
+        home,
+        home,
+    ];
+    let vendors = format!("{home}/.local/etc/OpenCL/vendors");
+    host(
+        &board.root,
+        &[&sandbox[..], &["--setenv", "HOME", home, "sh", text(&script), "--force"]].concat(),
+    )
+    .exits(0, &[&format!("OCL_ICD_VENDORS is set to {vendors}")]);
+    let driver = fs::read_to_string(format!("{vendors}/oxcart-driver.icd")).unwrap();
+    assert_eq!(fs::read_to_string(driver.trim_end()).unwrap(), "a driver");
+}

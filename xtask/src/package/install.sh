@@ -1,0 +1,316 @@
+#!/bin/sh
+# Installs the part of an oxcart release that lies beside this script. Needs only coreutils.
+# SPDX-License-Identifier: MIT
+#
+# Each version has a folder of its own in PREFIX/lib/oxcart. `current` there is a link to a folder
+# of links, one for each part, so one rename switches any number of parts.
+set -eu
+umask 022
+export LC_ALL=C
+unset CDPATH
+nl='
+'
+
+usage() {
+    cat <<'END'
+usage: sh install.sh [OPTION...] [ACTION] [FOLDER...]
+
+Checks the files in each FOLDER [default: this script's], installs them and switches to them.
+
+  --prefix DIR    where to install [default: /usr/local for root, else ~/.local]
+  --vendors DIR   where to register an OpenCL driver
+                  [default: /etc/OpenCL/vendors if it is writable, else that below the prefix]
+  --root DIR      act on the system that is mounted at DIR
+  --force         go on although the system cannot run 64-bit ARM programs
+
+Actions:
+  --verify        only check the files
+  --stage         install beside the active version, but do not switch
+  --rollback      switch back to the version before
+  --uninstall     remove every version of the part
+END
+}
+
+# refuse CAUSE HINT [STATUS]
+refuse() {
+    printf 'error: %s\nhint: %s\n' "$1" "$2" >&2
+    exit "${3:-1}"
+}
+
+exists() { [ -e "$1" ] || [ -L "$1" ]; }
+
+# Whether files can be made in the folder $1, which need not exist yet.
+writable() {
+    if exists "$1"; then [ -d "$1" ] && [ -w "$1" ]; else writable "$(dirname -- "$1")"; fi
+}
+
+# Sets part, version, stem and icd from the manifest in the folder $1.
+describe() {
+    [ -f "$1/manifest.toml" ] || refuse "missing: $1/manifest.toml" 'unpack the tarball again'
+    format='' part='' version='' board='' icd=''
+    while read -r key _ value && [ -n "$key" ]; do
+        value=${value#\"} value=${value%\"}
+        case $key in
+            format) format=$value ;;
+            part) part=$value ;;
+            version) version=$value ;;
+            board) board=$value ;;
+            icd) icd=$value ;;
+        esac
+    done <"$1/manifest.toml"
+    [ "$format" = 1 ] || refuse "$1/manifest.toml has the format '$format', not 1" \
+        'run the installer that came with it'
+    stem=oxcart-$part-$version-$board
+}
+
+# Names each file below $1 that is not in $listed.
+extras() {
+    for path in "$1"* "$1".[!.]* "$1"..?*; do
+        if [ -d "$path" ] && [ ! -L "$path" ]; then
+            extras "$path/"
+        elif exists "$path"; then
+            case $listed in *"$nl$path$nl"*) ;; *) printf 'extra: %s\n' "$path" ;; esac
+        fi
+    done
+}
+
+# Names what is changed, missing or extra in the folder $1.
+faults() (
+    cd -- "$1"
+    [ -s SHA256SUMS ] || { echo 'missing: SHA256SUMS'; exit; }
+    listed=${nl}SHA256SUMS$nl
+    sha256sum --check --strict --status SHA256SUMS 2>/dev/null && whole=yes || whole=''
+    while read -r sum path; do
+        listed=$listed$path$nl
+        if [ ! -f "$path" ]; then
+            printf 'missing: %s\n' "$path"
+        elif [ -L "$path" ] || { [ -z "$whole" ] && [ "$(sha256sum <"$path")" != "$sum  -" ]; }; then
+            printf 'changed: %s\n' "$path"
+        fi
+    done <SHA256SUMS
+    extras ''
+)
+
+verify() {
+    found=$(faults "$1")
+    [ -z "$found" ] || refuse "$1 is not as it was released$nl$found" \
+        'nothing was installed; unpack the tarball again, into an empty folder'
+}
+
+# Sets entry to the file that registers $part's driver.
+find_entry() {
+    if [ -n "$vendors" ]; then entry=$vendors/oxcart-$part.icd
+    elif [ -L "$home/$part.entry" ]; then entry=$(readlink -- "$home/$part.entry")
+    elif writable "$root$system_vendors"; then entry=$system_vendors/oxcart-$part.icd
+    else entry=$prefix$system_vendors/oxcart-$part.icd
+    fi
+}
+
+is_our_program() { [ "$(readlink -- "$root$prefix/bin/$1")" = "$active/$part/bin/$1" ]; }
+
+# Refuses if switching to the folder $1 would replace another's file, or could not be finished.
+require_room() {
+    for program in "$1"/bin/*; do
+        [ -f "$program" ] || continue
+        name=${program##*/}
+        writable "$root$prefix/bin" || refuse "cannot write to $prefix/bin" "$use_sudo"
+        ! exists "$root$prefix/bin/$name" || is_our_program "$name" ||
+            refuse "$prefix/bin/$name is there already, and is not oxcart's" \
+                'remove it, or choose another --prefix'
+    done
+    [ -n "$icd" ] || return 0
+    find_entry
+    writable "$root${entry%/*}" || refuse "cannot write to ${entry%/*}" "$use_sudo"
+    ! exists "$root$entry" || case $(cat -- "$root$entry") in
+        */lib/oxcart/current/*) ;;
+        *) refuse "$entry is there already, and is not oxcart's" 'remove it, or choose other --vendors' ;;
+    esac
+}
+
+# Puts the folder $1 beside the other versions.
+stage() {
+    if [ -d "$home/$stem" ] && [ -z "$(faults "$home/$stem")" ]; then return; fi
+    copy=$(mktemp -d "$home/.new.XXXXXX")
+    case $1 in
+        # `oxcart deploy` unpacks here, and needs no second copy.
+        */lib/oxcart/.upload/*) mv -T -- "$1" "$copy" ;;
+        *) cp -RT -- "$1" "$copy" ||
+            refuse "cannot copy the files to $home" 'free some space; the active version is as it was' ;;
+    esac
+    chmod -R u=rwX,go=rX "$copy"
+    [ ! -d "$copy/bin" ] || chmod -R a+x "$copy/bin"
+    set -- "$copy/SHA256SUMS"
+    while read -r _ path; do set -- "$@" "$copy/$path"; done <"$copy/SHA256SUMS"
+    sync -- "$@"
+    rm -rf -- "${home:?}/$stem"
+    mv -T -- "$copy" "$home/$stem"
+}
+
+# Prints the version's folder that $part has in the set $1, if it has one.
+chosen() { ! exists "$1/$part" || basename -- "$(readlink -- "$1/$part")"; }
+
+# Makes the folder called $1 the part's version in the next set.
+choose() {
+    before=$(chosen "$next")
+    [ "$before" != "$1" ] || return 0
+    [ -z "$before" ] || ln -sfn -- "../../$before" "$next/.previous/$part"
+    ln -sfn -- "../$1" "$next/$part"
+}
+
+# Removes the links to programs that $part no longer has, and its entry if it has no driver.
+withdraw() {
+    for program in "$home/$last/$part"/bin/*; do
+        name=${program##*/}
+        if [ ! -e "$home/current/$part/bin/$name" ] && is_our_program "$name"; then
+            rm -- "$root$prefix/bin/$name"
+        fi
+    done
+    [ -L "$home/$part.entry" ] || return 0
+    old=$(readlink -- "$home/$part.entry")
+    [ -z "$icd" ] || [ "$old" != "$entry" ] || return 0
+    case $(cat -- "$root$old" 2>/dev/null) in "$active/$part/"*) rm -- "$root$old" ;; esac
+    rm -- "$home/$part.entry"
+}
+
+# Links $part's programs into the prefix, and registers its driver.
+announce() {
+    describe "$home/current/$part"
+    find_entry
+    withdraw
+    for program in "$home/current/$part"/bin/*; do
+        [ -f "$program" ] || continue
+        name=${program##*/}
+        mkdir -p -- "$root$prefix/bin"
+        exists "$root$prefix/bin/$name" || ln -s -- "$active/$part/bin/$name" "$root$prefix/bin/$name"
+    done
+    printf '%s %s is active in %s\n' "$part" "$version" "$active/$part"
+    [ -n "$icd" ] || return 0
+    mkdir -p -- "$root${entry%/*}"
+    ln -sfn -- "$entry" "$home/$part.entry"
+    printf '%s\n' "$active/$part/$icd" >"$root$entry.new"
+    mv -T -- "$root$entry.new" "$root$entry"
+    [ "${entry%/*}" = "$system_vendors" ] ||
+        printf 'OpenCL programs find the driver when OCL_ICD_VENDORS is set to %s\n' "${entry%/*}"
+}
+
+# Removes the sets and versions that neither are active nor were just before.
+tidy() {
+    keep=/$(readlink -- "$home/current" "$home"/current/* "$home"/current/.previous/* || :)$nl
+    for path in "$home"/.new.* "$home"/set.* "$home"/oxcart-*/manifest.toml; do
+        path=${path%/manifest.toml}
+        case $keep in *"/${path##*/}$nl"*) ;; *) rm -rf -- "$path" ;; esac
+    done
+}
+
+action=install prefix='' vendors='' root='' force=''
+while [ $# -gt 0 ]; do
+    option=$1
+    case $option in
+        --prefix=* | --vendors=* | --root=*) value=${option#*=} ;;
+        --prefix | --vendors | --root) value=${2-}; [ $# -lt 2 ] || shift ;;
+        --verify | --stage | --rollback | --uninstall) action=${option#--}; shift; continue ;;
+        --force) force=yes; shift; continue ;;
+        -h | --help) usage; exit ;;
+        --) shift; break ;;
+        -*) refuse "unknown option $option" 'sh install.sh --help lists them' 2 ;;
+        *) break ;;
+    esac
+    shift
+    case $value in
+        '' | *"$nl"*) refuse "${option%%=*} needs a folder, on one line" "write ${option%%=*} DIR" 2 ;;
+        \~/*) value=$HOME/${value#\~/} ;;
+    esac
+    value=$(realpath -ms -- "$value")
+    case ${option%%=*} in
+        --prefix) prefix=$value ;;
+        --vendors) vendors=$value ;;
+        --root) root=${value%/} ;;
+    esac
+done
+
+here=$(realpath -- "$(dirname -- "$0")")
+[ $# -gt 0 ] || set -- "$here"
+for folder; do
+    shift
+    set -- "$@" "$(realpath -- "$folder")"
+done
+if [ -z "$prefix" ]; then
+    case $here in
+        "$root"*/lib/oxcart/oxcart-*) prefix=${here%/lib/oxcart/*} prefix=${prefix#"$root"} ;;
+        *) if [ "$(id -u)" = 0 ]; then prefix=/usr/local; else prefix=$HOME/.local; fi ;;
+    esac
+fi
+prefix=${prefix%/}
+home=$root$prefix/lib/oxcart active=$prefix/lib/oxcart/current system_vendors=/etc/OpenCL/vendors
+use_sudo='run this with sudo, or choose a folder of your own with --prefix'
+
+case $action in verify | install | stage)
+    for folder; do verify "$folder"; done
+    if [ "$action" = verify ]; then echo 'every file is as it was released'; exit; fi
+    [ -n "$force" ] || exists "$root/lib/ld-linux-aarch64.so.1" ||
+        refuse 'this system cannot run 64-bit ARM programs: it has no /lib/ld-linux-aarch64.so.1' \
+            'use a 64-bit system, such as Raspberry Pi OS (64-bit); a 64-bit kernel is not enough'
+    for folder; do describe "$folder"; require_room "$folder"; done
+    ;;
+*)
+    for folder; do
+        describe "$folder"
+        exists "$home/current/$part" || refuse "$part is not installed in ${prefix:-/}" \
+            'give the --prefix that it was installed with'
+    done
+    ;;
+esac
+writable "$home" || refuse "cannot write to $home" "$use_sudo"
+mkdir -p -- "$home"
+trap 'rm -rf -- "$home"/.new.*' EXIT
+
+case $action in stage) tidy ;; esac
+parts=''
+for folder; do
+    describe "$folder"
+    parts="$parts $part"
+    case $action in install | stage) stage "$folder" ;; esac
+    [ "$action" != stage ] || printf '%s\n' "$prefix/lib/oxcart/$stem"
+    shift
+    set -- "$@" "$stem"
+done
+[ "$action" != stage ] || exit 0
+
+last=$(readlink -- "$home/current" || echo none)
+next=$(mktemp -d "$home/set.XXXXXX")
+chmod 755 "$next"
+[ "$last" = none ] || cp -RPT -- "$home/$last" "$next"
+mkdir -p -- "$next/.previous"
+changed=''
+for part in $parts; do
+    case $action in
+        install) choose "$1"; shift ;;
+        uninstall) rm -f -- "$next/$part" "$next/.previous/$part" ;;
+        rollback)
+            earlier=$(chosen "$next/.previous")
+            [ -n "$earlier" ] || continue
+            verify "$home/$earlier"
+            choose "$earlier"
+            ;;
+    esac
+    changed="$changed $part"
+done
+if [ -z "$changed" ]; then
+    rm -r -- "$next"
+    refuse "there is no earlier version in ${prefix:-/}" 'install the one that you want from its tarball'
+fi
+
+# From here on, a lost connection must not leave the job half done.
+trap '' HUP INT PIPE TERM
+ln -sfn -- "${next##*/}" "$home/.new.link"
+mv -T -- "$home/.new.link" "$home/current"
+said=$(for part in $changed; do
+    if [ "$action" = uninstall ]; then icd=''; withdraw; echo "$part is removed"; else announce; fi
+done)
+tidy
+set -- "$home"/current/*
+if ! exists "$1"; then
+    rm -r -- "$next" "$home/current"
+    rmdir --ignore-fail-on-non-empty -- "$home"
+fi
+printf '%s\n' "$said"

@@ -1,0 +1,53 @@
+//! The part of a catalog that a release is made from, in the form that its inputs bundle holds.
+//!
+//! A snapshot of a snapshot is the same, so a rebuild from the bundle writes the same bundle.
+
+use super::tree::Tree;
+use crate::catalog::release::{self, Facts};
+use crate::catalog::toolchain::{LOCK, PACKAGES};
+use crate::catalog::{Catalog, Document};
+use crate::plan::{Plan, Source};
+use anyhow::Result;
+use std::path::Path;
+
+pub fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree> {
+    let mut tree = Tree::default();
+    for recipe in catalog.recipes.values() {
+        tree.add_text(&recipe.document.path, recipe.document.text.as_str());
+    }
+    for step in &plan.steps {
+        match &step.source {
+            Source::Archive { stack, .. } if !stack.patches.is_empty() => {
+                tree.add_text(&stack.path, stack.series.as_str());
+                for patch in &stack.patches {
+                    let path = Path::new(&stack.path).with_file_name(patch.entry.name.as_str());
+                    tree.add_text(path, patch.bytes.as_slice());
+                }
+            }
+            Source::Folder(dir) if plan.options.sources.is_empty() => {
+                let used = |path: &Path| !path.ends_with(".git") && step.selection.leads_to(path);
+                tree.add_folder(dir.strip_prefix(catalog.dir())?, dir, used)?;
+            }
+            _ => {}
+        }
+    }
+    for path in [PACKAGES, LOCK].into_iter().filter(|path| catalog.dir().join(path).exists()) {
+        tree.add_file(path, catalog.dir().join(path), false);
+    }
+    // The board may come from the user's own file, and the date from the environment.
+    let board = format!("toolchains/boards/{}.toml", plan.board.name);
+    tree.add_text(board, toml::to_string(&plan.board.facts)?);
+    let mut dated: toml_edit::DocumentMut =
+        Document::read(catalog.dir(), release::FILE)?.text.parse()?;
+    dated["date"] = toml_edit::value(facts.date().parse::<toml_edit::Datetime>()?);
+    tree.add_text(release::FILE, dated.to_string());
+    Ok(tree)
+}
+
+/// The options that, with the snapshot and the board's name, select the same plan.
+pub fn options(plan: &Plan) -> Vec<String> {
+    let debug: Vec<_> = plan.options.debug.iter().map(|name| name.as_str()).collect();
+    let with = plan.options.with.iter().map(|name| format!("--with={name}"));
+    with.chain((!debug.is_empty()).then(|| format!("--profile=debug={}", debug.join(","))))
+        .collect()
+}
