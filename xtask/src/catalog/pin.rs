@@ -2,7 +2,7 @@
 
 use super::{FileName, Name, RelPath, Version};
 use crate::support::digest::Digest;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Pin {
@@ -17,7 +17,7 @@ pub struct Pin {
     pub url: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct DebianPackage {
     pub package: Name,

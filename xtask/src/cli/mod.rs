@@ -4,12 +4,14 @@
 
 mod boards;
 mod build_for;
+mod bump;
 mod clean;
 mod context;
 mod doctor;
 mod fetch;
 mod lock;
 mod manual;
+mod outdated;
 mod request;
 mod shell;
 mod summary;
@@ -54,6 +56,10 @@ enum Command {
     /// Print the manual page
     Man(manual::ManArgs),
 
+    /// Move a recipe and its patch stack to another version
+    Bump(bump::Args),
+    /// Report newer versions in Debian and among upstream's tags
+    Outdated(outdated::Args),
     /// Resolve the toolchain's packages again and rewrite the lock file
     Lock(lock::Args),
 }
@@ -70,6 +76,8 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Completions(args) => manual::completions(args, context),
         Command::Man(args) => manual::man(args, context),
 
+        Command::Bump(args) => bump::run(args, context),
+        Command::Outdated(args) => outdated::run(args, context),
         Command::Lock(args) => lock::run(args, context),
     }
 }

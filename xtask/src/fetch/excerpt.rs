@@ -96,6 +96,12 @@ impl Excerpt {
         self.index.0.get(path.as_os_str()).map(|place| place.size)
     }
 
+    /// Whether the archive has any file below `folder`.
+    pub fn has_folder(&self, folder: &Path) -> bool {
+        let below = self.index.0.range(folder.join("").into_os_string()..).next();
+        below.is_some_and(|(path, _)| Path::new(path).starts_with(folder))
+    }
+
     /// The chosen files: each one's path in the source, and in the store. Never write there.
     pub fn files(&self) -> &BTreeMap<PathBuf, PathBuf> {
         &self.files

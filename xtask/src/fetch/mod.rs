@@ -8,7 +8,9 @@ pub mod control;
 pub mod excerpt;
 pub mod http;
 pub mod origin;
+pub mod outdated;
 mod pinned;
+pub mod releases;
 pub mod resolve;
 pub mod root;
 pub mod source;
@@ -149,7 +151,12 @@ impl Fetcher {
         Apt::open(&self.store, mirror, suite, index, Trust::Signature)
     }
 
-    fn require_network(&self) -> Result<()> {
+    /// Whether this kind of origin may be asked over the network.
+    pub fn allows(&self, kind: origin::Kind) -> bool {
+        self.settings.origins.contains(&kind) && !self.settings.offline
+    }
+
+    pub fn require_network(&self) -> Result<()> {
         if self.settings.offline {
             refuse!("this needs the network"; "run it without --offline");
         }

@@ -76,7 +76,7 @@ impl<'a> Batch<'a> {
 
     fn try_origins(&self) -> Result<()> {
         let settings = &self.fetcher.settings;
-        let allowed = |kind| settings.origins.contains(&kind) && !settings.offline;
+        let allowed = |kind| self.fetcher.allows(kind);
         if let Some(mirror) = &settings.mirror
             && (allowed(Kind::Mirror)
                 || settings.origins.contains(&Kind::Mirror) && !origin::is_url(mirror))

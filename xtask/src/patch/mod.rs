@@ -1,6 +1,7 @@
 //! Applies patch stacks, and does for them what git lacks.
 
 pub mod apply;
+pub mod bump;
 pub mod diff;
 pub mod header;
 pub mod place;

@@ -116,19 +116,25 @@ impl Repo {
     /// Commits every file of the folder `pristine`, then each of `steps`, in one run of git.
     /// Any earlier history is replaced. No file is checked out.
     pub fn fill(&self, pristine: &Path, steps: &[(Message, Changes)]) -> Result<()> {
+        self.import(Some(pristine), steps)
+    }
+
+    /// Like [`Self::fill`], on the pristine commit that is there.
+    pub fn refill(&self, steps: &[(Message, Changes)]) -> Result<()> {
+        self.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{BRANCH}")])?;
+        self.import(None, steps)
+    }
+
+    fn import(&self, pristine: Option<&Path>, steps: &[(Message, Changes)]) -> Result<()> {
         let mut git = self.git();
         git.args(["fast-import", "--quiet", "--force", "--done"]);
         let mut child = process::spawn(git.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
         let mut out = BufWriter::new(child.stdin.take().expect("it was piped"));
         let mut write = || -> Result<()> {
-            let header = Header { subject: "The pristine source".into(), ..Header::default() };
-            open_commit(&mut out, &Message { name: None, header }, 0)?;
-            for (path, _) in files::walk(pristine)? {
-                if !path.iter().any(|part| part == ".git") {
-                    write_change(&mut out, &path, &File::read(&pristine.join(&path))?)?;
-                }
+            match pristine {
+                Some(dir) => write_pristine(&mut out, dir)?,
+                None => writeln!(out, "reset refs/heads/{BRANCH}\nfrom {PRISTINE}^0")?,
             }
-            writeln!(out, "reset {PRISTINE}\nfrom refs/heads/{BRANCH}")?;
             for (position, (message, changes)) in steps.iter().enumerate() {
                 open_commit(&mut out, message, position)?;
                 // Deletions go first, since a file may take a folder's place.
@@ -180,6 +186,17 @@ pub fn render(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
     repo.fill(nothing.path(), &[before].iter().chain(steps).map(step).collect::<Vec<_>>())?;
     repo.run(&["update-ref", PRISTINE, &format!("HEAD~{}", steps.len())])?;
     Ok(repo.commits()?.into_iter().map(|commit| commit.diff).collect())
+}
+
+fn write_pristine(out: &mut impl Write, pristine: &Path) -> Result<()> {
+    let header = Header { subject: "The pristine source".into(), ..Header::default() };
+    open_commit(out, &Message { name: None, header }, 0)?;
+    for (path, _) in files::walk(pristine)? {
+        if !path.iter().any(|part| part == ".git") {
+            write_change(out, &path, &File::read(&pristine.join(&path))?)?;
+        }
+    }
+    Ok(writeln!(out, "reset {PRISTINE}\nfrom refs/heads/{BRANCH}")?)
 }
 
 fn open_commit(out: &mut impl Write, message: &Message, position: usize) -> Result<()> {

@@ -1,0 +1,137 @@
+//! Carries a whole stack, in memory. Nothing here writes a file.
+
+use super::carry::{self, Carried, Rules};
+use super::report::{Outcome, PatchReport};
+use super::state::Decisions;
+use crate::catalog::Stack;
+use crate::catalog::stack::Patch;
+use crate::patch::apply::{self, Fate};
+use crate::patch::diff::Diff;
+use crate::patch::header::without_diffstat;
+use crate::patch::tree::{Changes, Tree};
+use anyhow::Result;
+
+/// A stack with its patches parsed.
+#[derive(Default)]
+pub struct Parsed {
+    pub stack: Stack,
+    pub diffs: Vec<Diff>,
+}
+
+impl Parsed {
+    pub fn new(stack: Stack) -> Result<Self> {
+        Ok(Self { diffs: apply::diffs(&stack)?, stack })
+    }
+
+    fn patches(&self) -> impl Iterator<Item = (&Patch, &Diff)> {
+        self.stack.patches.iter().zip(&self.diffs)
+    }
+
+    pub fn find(&self, patch: &Patch) -> Option<(&Patch, &Diff)> {
+        self.patches().find(|(other, _)| other.entry.name == patch.entry.name)
+    }
+}
+
+pub struct Step<'a> {
+    pub patch: &'a Patch,
+    pub diff: &'a Diff,
+    /// The new version, with the patches before this one.
+    pub before: Tree,
+    pub carried: Carried,
+    pub skipped: bool,
+    /// A patch whose bytes do just what this one must do now.
+    pub verbatim: Option<&'a Patch>,
+}
+
+impl Step<'_> {
+    pub fn is_open(&self) -> bool {
+        self.carried.outcome == Outcome::Conflict && !self.skipped
+    }
+
+    pub fn is_kept(&self) -> bool {
+        matches!(self.carried.outcome, Outcome::Clean | Outcome::Merged)
+    }
+
+    pub fn report(&self) -> PatchReport {
+        PatchReport {
+            name: self.patch.entry.name.clone(),
+            outcome: self.carried.outcome,
+            reason: self.carried.reason.clone(),
+            skipped: self.skipped,
+            fixable: self.carried.fixable,
+            conflicts: self.carried.problems.clone(),
+        }
+    }
+}
+
+/// The fate of each patch of `stack`. Past an open conflict, it is a forecast.
+///
+/// `existing` is the stack that the new version has already, if it was the recipe's before. Its
+/// patches that `stack` lacks, such as a backport that a later version did not need, keep their places.
+pub fn run<'a>(
+    rules: &Rules,
+    stack: &'a Parsed,
+    existing: &'a Parsed,
+    decisions: &Decisions,
+) -> Result<Vec<Step<'a>>> {
+    let mut order: Vec<_> = stack.patches().collect();
+    let mut next = 0;
+    for (patch, diff) in existing.patches() {
+        let known = order.iter().position(|(other, _)| other.entry.name == patch.entry.name);
+        if known.is_none() {
+            order.insert(next, (patch, diff));
+        }
+        next = known.unwrap_or(next) + 1;
+    }
+    let (mut old, mut new) = (rules.sources.old.clone(), rules.sources.new.clone());
+    let mut steps = Vec::new();
+    for (patch, diff) in order {
+        let carried = match stack.find(patch) {
+            Some(_) => rules.carry(diff, &mut old, &new)?,
+            None => carry::without_base(diff, &new, &format!("kept from {}", existing.stack.path))?,
+        };
+        let verbatim = (carried.outcome == Outcome::Clean).then_some(patch);
+        let mut step = Step { patch, diff, before: new.clone(), carried, skipped: false, verbatim };
+        if step.is_open() {
+            decide(&mut step, decisions)?;
+        }
+        if let Some((twin, twin_diff)) = existing.find(patch)
+            && let Ok(changes) = new.attempt(twin_diff)?
+        {
+            compare(&mut step, (twin, twin_diff), changes, &existing.stack);
+        }
+        new.record(&step.carried.changes.merged);
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+/// Settles a conflict as a person did, if one has, and that still applies.
+fn decide(step: &mut Step, decisions: &Decisions) -> Result<()> {
+    let Some(diff) = decisions.of(step.patch) else { return Ok(()) };
+    if diff.files.is_empty() {
+        step.carried = Carried::settled(Outcome::Conflict, "skipped; dropped", Changes::new());
+        step.skipped = true;
+    } else if let Fate::Applied(changes) = apply::push(&mut step.before.clone(), diff)? {
+        let as_it_was = step.before.attempt(step.diff)?.is_ok_and(|exact| exact == changes);
+        step.verbatim = as_it_was.then_some(step.patch);
+        step.carried = Carried::settled(Outcome::Merged, "resolved by hand", changes);
+    }
+    Ok(())
+}
+
+/// Makes use of the patch of the same name in the new version's `existing` stack.
+fn compare<'a>(step: &mut Step<'a>, twin: (&'a Patch, &Diff), changes: Changes, existing: &Stack) {
+    let carried = &mut step.carried;
+    if carried.outcome == Outcome::Conflict && !step.skipped {
+        // It may lack what was added since, so a person must choose it.
+        carried.problems.iter_mut().for_each(|problem| problem.fix.clear());
+        let place = format!("{}:{}", existing.path, twin.0.entry.line);
+        carried.problems[0].fix = vec![format!("(take this version's earlier patch, of {place})")];
+        (carried.changes.fixed, carried.fixable) = (changes, true);
+    } else if changes == carried.changes.merged
+        && without_diffstat(&twin.1.header) == without_diffstat(&step.diff.header)
+    {
+        step.verbatim = Some(twin.0);
+    }
+}

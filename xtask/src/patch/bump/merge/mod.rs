@@ -1,0 +1,172 @@
+//! Carries one file's edits to upstream's new text, and says what became of each.
+//!
+//! A three-way merge stops wherever two changes touch, and cannot say that a change is there
+//! already. Here each edit is judged alone.
+
+mod locate;
+mod present;
+mod render;
+
+pub use render::{Clash, Style, first_marker};
+
+use super::text::{self, Edit};
+use crate::patch::place;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+/// How far an edit's place has to be looked for, from the nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// The lines on both sides are as they were.
+    Snug,
+    Adjacent,
+    Reindented,
+    Moved,
+}
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// The lines of the new text that go.
+    pub at: Range<usize>,
+    pub lines: Vec<Vec<u8>>,
+    pub fit: Fit,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fate {
+    Placed(Placement),
+    /// The new text has the edit.
+    Upstream,
+    /// The edit only deletes, and its lines went together with those around them.
+    Gone,
+    /// The edit is of blank lines alone, and has no place.
+    Void,
+    Clash,
+}
+
+/// What is wrong with an edit that has a place.
+#[derive(Clone, Debug)]
+pub enum Doubt {
+    /// The same block starts at this line of the new text.
+    Twice(usize),
+    /// The edit defines a name that upstream has come to define too, at this line.
+    Redefined(String, usize),
+    /// The edit uses a name that upstream removed from the file.
+    Vanished(String),
+}
+
+pub struct Merge<'a> {
+    base: Vec<&'a [u8]>,
+    patched: Vec<&'a [u8]>,
+    pub upstream: Vec<&'a [u8]>,
+    base_text: &'a [u8],
+    pub upstream_text: &'a [u8],
+    /// For each line of `base`, where it is in `upstream`.
+    map: Vec<Option<usize>>,
+    /// The same, with white space ignored.
+    loose_map: OnceCell<Vec<Option<usize>>>,
+    pub edits: Vec<Edit>,
+    /// One for each edit.
+    pub fates: Vec<Fate>,
+    /// By the index of the edit.
+    pub doubts: Vec<(usize, Doubt)>,
+}
+
+impl<'a> Merge<'a> {
+    /// The patch turns `base_text` into `patched`, and the new version has `upstream_text`.
+    pub fn new(base_text: &'a [u8], patched: &'a [u8], upstream_text: &'a [u8]) -> Self {
+        let [base, patched, upstream] = [base_text, patched, upstream_text].map(place::lines);
+        let mut merge = Self {
+            map: text::align(&base, &upstream),
+            loose_map: OnceCell::new(),
+            edits: text::edits(&base, &patched),
+            fates: Vec::new(),
+            doubts: Vec::new(),
+            base,
+            patched,
+            upstream,
+            base_text,
+            upstream_text,
+        };
+        merge.fates = merge.edits.iter().map(|edit| merge.judge(edit)).collect();
+        merge.separate();
+        (0..merge.edits.len()).for_each(|index| merge.review(index));
+        merge
+    }
+
+    fn judge(&self, edit: &Edit) -> Fate {
+        if let Some(placement) = self.snug(edit) {
+            return Fate::Placed(placement);
+        }
+        if self.is_upstream(edit) {
+            return Fate::Upstream;
+        }
+        let placement = self.moved(edit).or_else(|| self.reindented(edit));
+        match placement.or_else(|| self.adjacent(edit).filter(|_| !self.has_rival(edit))) {
+            Some(placement) => Fate::Placed(placement),
+            None if self.changed(edit).all(text::is_blank) => Fate::Void,
+            None if self.is_gone(edit) => Fate::Gone,
+            None => Fate::Clash,
+        }
+    }
+
+    /// Two edits cannot have the same lines. Nor can one hunk be carried if upstream moved a part
+    /// of it to another depth, as under a new condition.
+    fn separate(&mut self) {
+        let mut places: Vec<_> = self.placed().map(|(index, to)| (to.at.clone(), index)).collect();
+        places.sort_by_key(|(at, _)| (at.start, at.end));
+        for pair in places.windows(2).filter(|pair| pair[0].0.end > pair[1].0.start) {
+            pair.iter().for_each(|(_, index)| self.fates[*index] = Fate::Clash);
+        }
+        let shifted: Vec<_> =
+            self.placed().map(|(index, to)| (index, to.fit == Fit::Reindented)).collect();
+        for pair in shifted.windows(2) {
+            let (one, other) = (pair[0].0, pair[1].0);
+            if pair[0].1 != pair[1].1 && self.edits[other].old.start <= self.edits[one].old.end + 3
+            {
+                (self.fates[one], self.fates[other]) = (Fate::Clash, Fate::Clash);
+            }
+        }
+    }
+
+    /// Each edit that has a place, by its index.
+    pub fn placed(&self) -> impl Iterator<Item = (usize, &Placement)> {
+        self.fates.iter().enumerate().filter_map(|(index, fate)| match fate {
+            Fate::Placed(placement) => Some((index, placement)),
+            _ => None,
+        })
+    }
+
+    pub fn removed(&self, edit: &Edit) -> &[&'a [u8]] {
+        &self.base[edit.old.clone()]
+    }
+
+    pub fn added(&self, edit: &Edit) -> &[&'a [u8]] {
+        &self.patched[edit.new.clone()]
+    }
+
+    /// The lines of the base that the edit's hunk would show.
+    pub fn context(&self, edit: &Edit) -> &[&'a [u8]] {
+        &self.base[widen(&edit.old, 3, self.base.len())]
+    }
+
+    pub fn changed(&self, edit: &Edit) -> impl Iterator<Item = &'a [u8]> {
+        self.removed(edit).iter().chain(self.added(edit)).copied()
+    }
+
+    /// Widens lines of the base to the nearest ones that upstream kept, on both sides.
+    /// Returns them, and what upstream has in their place.
+    fn gap(&self, lines: &Range<usize>) -> (Range<usize>, Range<usize>) {
+        let kept = |line: usize| Some((line, self.map[line]?));
+        let before = (0..lines.start).rev().find_map(kept);
+        let before = before.map_or((0, 0), |(old, new)| (old + 1, new + 1));
+        let after = (lines.end..self.base.len()).find_map(kept);
+        let after = after.unwrap_or((self.base.len(), self.upstream.len()));
+        (before.0..after.0, before.1..after.1)
+    }
+}
+
+/// `lines` and up to `by` more on each side, in a text of `length` lines.
+fn widen(lines: &Range<usize>, by: usize, length: usize) -> Range<usize> {
+    lines.start.saturating_sub(by)..(lines.end + by).min(length)
+}

@@ -1,0 +1,273 @@
+//! Moves a recipe and its patch stack to another version.
+//!
+//! The stack is carried in memory, on only the files that it touches. The catalog changes once,
+//! after the last conflict is settled, and can be restored until the bump has ended.
+
+mod carry;
+mod chain;
+mod commit;
+mod desk;
+mod file;
+mod merge;
+mod origins;
+mod output;
+mod recipe;
+mod report;
+mod review;
+mod scent;
+mod sources;
+mod stale;
+mod state;
+mod text;
+
+pub use carry::EXACT;
+pub use report::{Outcome, PatchReport, Problem, Report};
+pub use state::{refuse_if_under_way, under_way};
+
+use super::rewrite;
+use crate::catalog::{Catalog, Name, Recipe, Version};
+use crate::fetch::Fetcher;
+use crate::refuse;
+use crate::store::Lock;
+use crate::support::digest::Digest;
+use crate::support::files;
+use anyhow::Result;
+use chain::{Parsed, Step};
+use desk::Desk;
+use recipe::Pinned;
+use sources::Sources;
+use state::{Decisions, Journal, State};
+use std::path::PathBuf;
+
+/// How a person settles the conflict that a bump stopped at.
+pub enum Answer {
+    /// As the work tree has it.
+    Resolved,
+    Fix,
+    Skip,
+}
+
+pub struct Bumper<'a> {
+    pub fetcher: &'a Fetcher,
+    pub catalog: &'a Catalog,
+}
+
+/// The stack, carried as far as the decisions so far allow.
+struct Attempt<'a> {
+    recipe: &'a Recipe,
+    /// The old version's stack, and the one that the new version has already.
+    stacks: [&'a Parsed; 2],
+    sources: &'a Sources,
+    steps: Vec<Step<'a>>,
+    /// The rewritten recipe.
+    text: String,
+    report: Report,
+}
+
+impl Bumper<'_> {
+    pub fn dry_run(&self, name: &str, version: Version, source: Option<&str>) -> Result<Report> {
+        let state = self.plan(name, version, source, false)?;
+        self.attempt(&state, &Decisions::default(), |attempt| Ok(attempt.report))
+    }
+
+    pub fn start(&self, name: &str, version: Version, source: Option<&str>) -> Result<Report> {
+        let owner = &self.catalog.recipe(name)?.source.owner;
+        let (_lock, catalog) = self.lock(owner)?;
+        let this = Bumper { catalog: &catalog, ..*self };
+        refuse_if_under_way(&catalog, owner)?;
+        super::worktree::require_saved(&catalog, owner)?;
+        let state = this.plan(name, version, source, true)?;
+        // This is what a bump that was killed as it ended has left.
+        files::remove(&state.dir)?;
+        this.advance(state)
+    }
+
+    pub fn resume(&self, name: Option<&str>, answer: Answer) -> Result<Report> {
+        let (_lock, mut state) = self.reopen(name)?;
+        let catalog = Catalog::load(self.catalog.dir())?;
+        let this = Bumper { catalog: &catalog, ..*self };
+        let desk = Desk::of(&catalog, &state)?;
+        // After a kill, no conflict may be on show; an answer must not go to one that nobody saw.
+        if let Some(waiting) =
+            state.waiting.as_ref().filter(|_| desk.repo.dir.join(".git").exists())
+        {
+            let diff = match answer {
+                Answer::Skip => Vec::new(),
+                Answer::Resolved => desk.resolution(waiting)?,
+                Answer::Fix if desk.is_untouched(waiting)? => this.fix(&state, waiting.key)?,
+                Answer::Fix => {
+                    refuse!("{} has changes that --fix would lose", desk.repo.dir.display(); "finish there, and run `oxcart bump --continue`")
+                }
+            };
+            state.decide(waiting.key, &diff)?;
+        } else {
+            desk.clear(&mut state)?;
+        }
+        this.advance(state)
+    }
+
+    /// Returns the recipe whose bump it was.
+    pub fn abort(&self, name: Option<&str>) -> Result<Name> {
+        let (_lock, mut state) = self.reopen(name)?;
+        Desk::of(self.catalog, &state)?.hand_back(&mut state)?;
+        state.end()?;
+        Ok(state.recipe)
+    }
+
+    /// Keeps other commands off the stack, and reads the catalog as the last of them left it.
+    fn lock(&self, owner: &Name) -> Result<(Lock, Catalog)> {
+        let lock = rewrite::lock(&self.fetcher.store, self.catalog, owner)?;
+        Ok((lock, Catalog::load(self.catalog.dir())?))
+    }
+
+    /// The bump that is under way, with the catalog as it was before.
+    fn reopen(&self, name: Option<&str>) -> Result<(Lock, State)> {
+        let mut names = under_way(self.catalog)?;
+        names.retain(|other| name.is_none_or(|name| name == other.as_str()));
+        let owner = match &names[..] {
+            [owner] => owner,
+            [] => refuse!("no bump is under way"; "start one with `oxcart bump RECIPE VERSION`"),
+            several => {
+                let names = several.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
+                refuse!("several bumps are under way: {names}"; "name the recipe too, as in `oxcart bump {} --continue`", several[0])
+            }
+        };
+        let (lock, catalog) = self.lock(owner)?;
+        let mut state = State::load(&catalog, owner)?;
+        commit::undo(&catalog, &mut state)?;
+        Ok((lock, state))
+    }
+
+    /// Where the store keeps a recipe's text from when it last had `version`.
+    fn memory(&self, name: &Name, version: &Version) -> PathBuf {
+        let catalog = Digest::of(self.catalog.dir().as_os_str().as_encoded_bytes()).short();
+        self.fetcher.store.dir().join("bumped").join(format!("{catalog}-{name}-{version}.toml"))
+    }
+
+    fn plan(&self, name: &str, to: Version, source: Option<&str>, thorough: bool) -> Result<State> {
+        let recipe = self.catalog.recipe(name)?;
+        let owner = &recipe.source.owner;
+        if *owner != recipe.name {
+            refuse!("{name} is built from the source of {owner}"; "run `oxcart bump {owner} {to}`");
+        }
+        if recipe.pin().is_none() {
+            refuse!("the source of {name} is a folder of the catalog"; "edit that folder, and `version` in {}", recipe.document.path);
+        }
+        let known = match to == recipe.version {
+            true => Some(recipe.document.text.clone()),
+            false => std::fs::read_to_string(self.memory(owner, &to)).ok(),
+        };
+        let finder = origins::Finder { fetcher: self.fetcher, recipe, version: &to };
+        let pinned =
+            finder.find(source, known.and_then(|text| Pinned::of(&text).ok()), thorough)?;
+        State::new(self.catalog, owner.clone(), [recipe.version.clone(), to], pinned)
+    }
+
+    /// Carries the stack, and shows `then` the result.
+    fn attempt<T>(
+        &self,
+        state: &State,
+        decisions: &Decisions,
+        then: impl FnOnce(Attempt) -> Result<T>,
+    ) -> Result<T> {
+        let (catalog, name) = (self.catalog, &state.recipe);
+        let recipe = catalog.recipe(name.as_str())?;
+        let Some(old) = recipe.pin().filter(|_| recipe.version == state.from) else {
+            refuse!("{} no longer has the version {} that the bump started from", recipe.document.path, state.from; "undo that edit, or run `oxcart bump --abort`");
+        };
+        let stack = Parsed::new(catalog.stack(recipe)?)?;
+        let existing =
+            Parsed::new(catalog.stack(&Recipe { version: state.to.clone(), ..recipe.clone() })?)?;
+        let licenses =
+            review::license_files(catalog, state).into_iter().map(|file| file.as_str().into());
+        let others = existing.diffs.iter().chain(decisions.diffs()).flat_map(|diff| diff.paths());
+        let pins = [old, &state.pinned.pin(name, &state.to)];
+        let sources = Sources::read(
+            self.fetcher,
+            pins,
+            &stack.diffs,
+            [licenses.collect(), others.collect()],
+        )?;
+        let rules = carry::Rules {
+            sources: &sources,
+            versions: stale::Versions::new(name, &state.from, &state.to),
+        };
+        let steps = chain::run(&rules, &stack, &existing, decisions)?;
+        let earlier = std::fs::read_to_string(self.memory(name, &state.to)).ok();
+        let text = recipe::rewrite(&recipe.document.text, &state.to, &state.pinned, earlier)?;
+        let report = Report {
+            recipe: name.clone(),
+            from: state.from.clone(),
+            to: state.to.clone(),
+            patches: steps.iter().map(Step::report).collect(),
+            licenses: review::licenses(catalog, state, &rules)?,
+            notes: review::notes(catalog, state, &rules, &text),
+            stop: None,
+        };
+        then(Attempt {
+            recipe,
+            stacks: [&stack, &existing],
+            sources: &sources,
+            steps,
+            text,
+            report,
+        })
+    }
+
+    /// The diff of the fix that was offered for the patch with this `key`.
+    fn fix(&self, state: &State, key: Digest) -> Result<Vec<u8>> {
+        self.attempt(state, &state.decisions()?, |attempt| {
+            let step = attempt.steps.iter().find(|step| Decisions::key(step.patch) == key);
+            let Some(step) = step.filter(|step| step.carried.fixable) else {
+                refuse!("there is no fix for all of this conflict"; "resolve it by hand, and run `oxcart bump --continue`");
+            };
+            output::diff_of(&step.before, &step.carried.changes.fixed)
+        })
+    }
+
+    /// Goes on to the next conflict, or to the end.
+    fn advance(&self, mut state: State) -> Result<Report> {
+        self.attempt(&state.clone(), &state.decisions()?, |mut attempt| {
+            let desk = Desk::of(self.catalog, &state)?;
+            state.save()?;
+            desk.take_over(self.catalog, &mut state)?;
+            let Some(index) = attempt.steps.iter().position(Step::is_open) else {
+                return self.finish(state, &desk, attempt);
+            };
+            if !state.tree_is_filled {
+                let pin = state.pinned.pin(&state.recipe, &state.to);
+                desk.fill(self.fetcher, &pin, attempt.sources, &attempt.recipe.source.selection)?;
+            }
+            let step = &attempt.steps[index];
+            state.waiting = Some(desk.show(&attempt.steps[..index], step)?);
+            state.tree_is_filled = true;
+            state.save()?;
+            attempt.report.stop =
+                Some(report::Stop { patch: step.patch.entry.name.clone(), tree: desk.repo.dir });
+            Ok(attempt.report)
+        })
+    }
+
+    fn finish(&self, mut state: State, desk: &Desk, attempt: Attempt) -> Result<Report> {
+        let Attempt { recipe, stacks, steps, text, mut report, .. } = attempt;
+        let dirs =
+            [&state.from, &state.to].map(|version| Catalog::stack_dir(&state.recipe, version));
+        let [from, to] = [0, 1].map(|which| self.catalog.dir().join(&dirs[which]));
+        let edits = output::edits(&steps, stacks, [&from, &to])?;
+        let backup = commit::backup_for(self.catalog, &dirs[1], &edits);
+        report.notes.extend(
+            backup.iter().map(|backup| format!("what {} held before is in {backup}", dirs[1])),
+        );
+        let recipe_before = recipe.document.text.clone();
+        files::write_atomic(&self.memory(&state.recipe, &state.from), &recipe_before)?;
+        commit::write(
+            self.catalog,
+            &mut state,
+            &edits,
+            Journal { recipe_before, recipe_after: text, backup },
+        )?;
+        desk.clear(&mut state)?;
+        state.end()?;
+        Ok(report)
+    }
+}

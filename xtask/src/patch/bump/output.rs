@@ -1,0 +1,145 @@
+//! The files of the carried stack.
+
+use super::carry;
+use super::chain::{Parsed, Step};
+use crate::catalog::stack::{Entry, parse_series};
+use crate::patch::diff::{Diff, FileDiff};
+use crate::patch::repo;
+use crate::patch::rewrite::Edits;
+use crate::patch::tree::{Changes, Tree};
+use crate::support::files;
+use anyhow::{Result, ensure};
+use fs_err as fs;
+use std::path::Path;
+
+/// What to write in the new version's folder `to`, given the old version's folder `from`.
+pub fn edits(
+    steps: &[Step],
+    [stack, existing]: [&Parsed; 2],
+    [from, to]: [&Path; 2],
+) -> Result<Edits> {
+    let mut edits = Edits::new();
+    if from.exists() {
+        // Disabled patches and notes come along.
+        for (path, _) in files::walk(from)? {
+            if !to.join(&path).exists() && from.join(&path).is_file() {
+                edits.insert(path.clone(), Some(fs::read(from.join(path))?));
+            }
+        }
+    }
+    let mut entries = Vec::new();
+    for step in steps {
+        let name = &step.patch.entry.name;
+        let bytes = match step.verbatim {
+            _ if !step.is_kept() => None,
+            Some(patch) => {
+                entries.push(patch.entry.clone());
+                Some(patch.bytes.clone())
+            }
+            None => {
+                entries.push(Entry { strip: 1, reverse: false, ..step.patch.entry.clone() });
+                Some(refreshed(step)?)
+            }
+        };
+        edits.insert(name.as_str().into(), bytes);
+    }
+    if !stack.stack.series.is_empty() || !entries.is_empty() {
+        edits.insert("series".into(), Some(series(&entries, stack, existing)?.into_bytes()));
+    }
+    Ok(edits)
+}
+
+/// The diff that makes `changes` in `tree`.
+pub fn diff_of(tree: &Tree, changes: &Changes) -> Result<Vec<u8>> {
+    let file = |path: &std::path::PathBuf| Ok((path.clone(), tree.get(path)?));
+    let before = changes.keys().map(file).collect::<Result<Changes>>()?;
+    Ok(repo::render(&before, &[changes])?.concat())
+}
+
+/// The patch with its descriptions as they were, and a diff for the new version.
+fn refreshed(step: &Step) -> Result<Vec<u8>> {
+    let (mut commits, mut parts) =
+        (vec![step.diff.clone()], vec![step.carried.changes.merged.clone()]);
+    if !step.carried.commits.is_empty() {
+        (commits, parts) = (carry::commits(step.diff), step.carried.commits.clone());
+    }
+    let plain = step.patch.entry.strip == 1 && !step.patch.entry.reverse;
+    let (mut tree, mut bytes) = (step.before.clone(), Vec::new());
+    for (commit, changes) in commits.iter().zip(&parts).filter(|(_, changes)| !changes.is_empty()) {
+        let makes = |text: &[u8]| -> Result<bool> {
+            let Ok(diff) = Diff::parse(text, 1) else { return Ok(false) };
+            Ok(tree.attempt(&diff)?.is_ok_and(|made| made == *changes))
+        };
+        let fresh = diff_of(&tree, changes)?;
+        let spared = spare(commit, &fresh, &tree, changes)?;
+        let diff = if plain && makes(&spared)? { spared } else { fresh };
+        ensure!(makes(&diff)?, "{}: the new diff does not apply", step.patch.entry.name);
+        bytes.extend(repo::with_header(&commit.header, &diff));
+        tree.record(changes);
+    }
+    Ok([bytes, step.diff.trailer.clone()].concat())
+}
+
+/// `fresh` in the order of `old`, and with the bytes of those of its files that are still right.
+fn spare(old: &Diff, fresh: &[u8], tree: &Tree, changes: &Changes) -> Result<Vec<u8>> {
+    let mut files = Diff::parse(fresh, 1)?.files;
+    let place = |file: &FileDiff| old.files.iter().position(|old| old.path() == file.path());
+    files.sort_by_key(|file| place(file).unwrap_or(usize::MAX));
+    let mut bytes = Vec::new();
+    for file in &files {
+        let alone = Diff {
+            files: Vec::from_iter(place(file).map(|at| old.files[at].clone())),
+            ..Diff::default()
+        };
+        let right = |made: Changes| {
+            !made.is_empty() && made.iter().all(|(path, file)| changes.get(path) == Some(file))
+        };
+        let file = if tree.attempt(&alone)?.is_ok_and(right) { &alone.files[0] } else { file };
+        bytes.extend(&file.text);
+    }
+    Ok(bytes)
+}
+
+fn line(entry: &Entry) -> String {
+    let strip = if entry.strip == 1 { String::new() } else { format!(" -p{}", entry.strip) };
+    format!("{}{strip}{}", entry.name, if entry.reverse { " -R" } else { "" })
+}
+
+/// A series of `entries`, with the comments of the one that needs the least change.
+fn series(entries: &[Entry], stack: &Parsed, existing: &Parsed) -> Result<String> {
+    let lines_of = |parsed: &Parsed| {
+        Vec::from_iter(parsed.stack.patches.iter().map(|patch| line(&patch.entry)))
+    };
+    if !existing.stack.series.is_empty()
+        && lines_of(existing) == Vec::from_iter(entries.iter().map(line))
+    {
+        return Ok(existing.stack.series.clone());
+    }
+    let text = &stack.stack.series;
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let old = parse_series(&stack.stack.path, text)?;
+    let (mut series, mut entries) = (String::new(), entries.iter().peekable());
+    let is_added = |entry: &&Entry| old.iter().all(|old| old.name != entry.name);
+    for (text, number) in text.split_inclusive('\n').zip(1..) {
+        let Some(old) = old.iter().find(|entry| entry.line == number) else {
+            series += text;
+            continue;
+        };
+        while let Some(added) = entries.next_if(is_added) {
+            series += &(line(added) + ending);
+        }
+        match entries.next_if(|entry| entry.name == old.name) {
+            Some(entry) if line(entry) == line(old) => series += text,
+            Some(entry) => {
+                let comment = text.find(" #").or(text.find("\t#")).map_or(ending, |at| &text[at..]);
+                series += &(line(entry) + comment);
+            }
+            None => {}
+        }
+    }
+    for added in entries {
+        series += if series.is_empty() || series.ends_with('\n') { "" } else { ending };
+        series += &(line(added) + ending);
+    }
+    Ok(series)
+}

@@ -1,0 +1,146 @@
+//! What a bump that is under way keeps in `target/bump/<recipe>/`.
+//!
+//! The stack is carried anew at each step, so all that must last is the goal and what a person decided.
+
+use super::recipe::Pinned;
+use crate::catalog::stack::Patch;
+use crate::catalog::{Catalog, Name, Version};
+use crate::patch::diff::Diff;
+use crate::support::digest::Digest;
+use crate::support::error::Hint;
+use crate::support::files;
+use crate::{refuse, store};
+use anyhow::{Context, Result};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+const FILE: &str = "state.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    #[serde(skip)]
+    pub dir: PathBuf,
+    pub recipe: Name,
+    pub from: Version,
+    pub to: Version,
+    pub pinned: Pinned,
+    /// Whether the recipe's tree in `target/edit/` is the bump's; the user's is put aside.
+    pub owns_tree: bool,
+    /// Whether that tree has the pristine source committed.
+    pub tree_is_filled: bool,
+    /// The conflict that the tree shows. It is set only once the tree is whole.
+    pub waiting: Option<Waiting>,
+    /// Set while the catalog is being changed.
+    pub journal: Option<Journal>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Waiting {
+    /// The patch's [`Decisions::key`].
+    pub key: Digest,
+    /// The commit that the patch goes on.
+    pub base: String,
+    /// Stands for the tree's files as they were left.
+    pub left_as: Digest,
+}
+
+/// Enough to undo the changes to the catalog.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Journal {
+    pub recipe_before: String,
+    pub recipe_after: String,
+    /// Where a stack that is replaced is kept, relative to the catalog.
+    pub backup: Option<String>,
+}
+
+fn folder(catalog: &Catalog) -> Result<PathBuf> {
+    Ok(catalog.target_dir()?.join("bump"))
+}
+
+/// Refuses if a bump of `owner` is under way.
+pub fn refuse_if_under_way(catalog: &Catalog, owner: &Name) -> Result<()> {
+    if folder(catalog)?.join(owner).join(FILE).exists() {
+        refuse!("a bump of {owner} is under way"; "finish it with `oxcart bump --continue`, or undo it with `oxcart bump --abort`");
+    }
+    Ok(())
+}
+
+/// The recipes whose bumps are under way.
+pub fn under_way(catalog: &Catalog) -> Result<Vec<Name>> {
+    let dirs =
+        store::children(&folder(catalog)?)?.into_iter().filter(|dir| dir.join(FILE).exists());
+    Ok(dirs.filter_map(|dir| dir.file_name()?.to_str()?.parse().ok()).collect())
+}
+
+impl State {
+    /// A bump that has not started. Nothing is written.
+    pub fn new(
+        catalog: &Catalog,
+        recipe: Name,
+        [from, to]: [Version; 2],
+        pinned: Pinned,
+    ) -> Result<Self> {
+        let dir = folder(catalog)?.join(&recipe);
+        let (owns_tree, tree_is_filled, waiting, journal) = Default::default();
+        Ok(Self { dir, recipe, from, to, pinned, owns_tree, tree_is_filled, waiting, journal })
+    }
+
+    pub fn load(catalog: &Catalog, recipe: &Name) -> Result<Self> {
+        let dir = folder(catalog)?.join(recipe);
+        let state: Self = serde_json::from_slice(&fs::read(dir.join(FILE))?)
+            .with_context(|| format!("{} is damaged", dir.join(FILE).display()))
+            .hint("remove that folder, and start the bump again")?;
+        Ok(Self { dir, ..state })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::write_atomic(&self.dir.join(FILE), serde_json::to_vec_pretty(self)?)
+    }
+
+    /// Ends the bump, and removes the folders that only it needed.
+    pub fn end(&self) -> Result<()> {
+        files::remove(&self.dir.join(FILE))?;
+        files::remove(&self.dir)?;
+        // One that is not empty stays.
+        self.dir.ancestors().skip(1).take(2).for_each(|dir| drop(std::fs::remove_dir(dir)));
+        Ok(())
+    }
+
+    /// Notes the diff that a person chose for the patch with this `key`; an empty one skips it.
+    pub fn decide(&mut self, key: Digest, diff: &[u8]) -> Result<()> {
+        files::write_atomic(&self.dir.join("decided").join(key.to_string()), diff)?;
+        self.waiting = None;
+        self.save()
+    }
+
+    pub fn decisions(&self) -> Result<Decisions> {
+        let mut decisions = Decisions::default();
+        for file in store::children(&self.dir.join("decided"))? {
+            if let Some(key) = file.file_name().and_then(|name| name.to_str()?.parse().ok()) {
+                decisions.0.insert(key, Diff::parse(&fs::read(file)?, 1)?);
+            }
+        }
+        Ok(decisions)
+    }
+}
+
+/// What a person made of each conflict so far.
+#[derive(Default)]
+pub struct Decisions(BTreeMap<Digest, Diff>);
+
+impl Decisions {
+    /// A patch that is edited in the middle of a bump must be decided again.
+    pub fn key(patch: &Patch) -> Digest {
+        Digest::of_value(&(&patch.entry.name, Digest::of(patch.body())))
+    }
+
+    pub fn of(&self, patch: &Patch) -> Option<&Diff> {
+        self.0.get(&Self::key(patch))
+    }
+
+    pub fn diffs(&self) -> impl Iterator<Item = &Diff> {
+        self.0.values()
+    }
+}
