@@ -9,3 +9,4 @@ mod fetch;
 mod host;
 mod interruptions;
 mod release;
+mod timings;

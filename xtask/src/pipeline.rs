@@ -8,6 +8,7 @@ use crate::catalog::{Catalog, Pin, Root};
 use crate::fetch::{Fetcher, stand_in};
 use crate::package::{self, Release};
 use crate::plan::Plan;
+use crate::support::timeline;
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
@@ -70,11 +71,12 @@ impl Pipeline<'_> {
     pub fn build(&self) -> Result<Built> {
         let forecasts = forecast::forecast(&self.fetcher.store, &self.plan)?;
         host::require(&self.examine(&forecasts)?)?;
-        self.fetcher.fetch(&self.downloads(&forecasts)?)?;
-        build::run(self.fetcher, &forecasts, &self.settings)
+        let downloads = self.downloads(&forecasts)?;
+        build::run(self.fetcher, &forecasts, &self.settings, &downloads, &self.later_roots()?)
     }
 
     pub fn package(&self, built: &Built) -> Result<Release> {
+        let _span = timeline::span("package", "Packaging");
         package::run(self.fetcher, &self.catalog, &self.plan, built)
     }
 

@@ -1,20 +1,21 @@
 //! Configures and builds one step in its tree.
 
-use super::jobs::{self, Jobs};
-use super::run::{Failure, NINJA_STATUS, Runner};
+use super::gate::Gate;
+use super::jobs::{Jobs, Kind};
+use super::run::{Failure, NINJA_STATUS, Runner, Usage};
 use super::sandbox::Sandbox;
 use super::tree::Tree;
-use super::{COMPILER_CACHE, Settings};
+use super::{COMPILER_CACHE, Settings, memory};
 use crate::fetch::{Fetcher, root};
 use crate::plan::configure::shell_words;
 use crate::plan::{Step, layout};
+use crate::store::Store;
 use crate::support::error::{Status, hinted};
-use crate::support::process;
 use crate::support::progress::{self, Task, Unit};
+use crate::support::{process, timeline};
 use anyhow::{Result, anyhow};
 use fs_err as fs;
 use std::io::Write;
-use std::time::Duration;
 
 /// Settings that make compiles quicker and change no output, so they are in no key.
 const TUNING: [(&str, &str); 3] = [
@@ -25,13 +26,12 @@ const TUNING: [(&str, &str); 3] = [
 ];
 
 /// The step's toolchain, sysroot and compiler cache; [`Tree::mount`] adds the rest.
-pub fn sandbox(fetcher: &Fetcher, step: &Step, jobs: &Jobs) -> Result<Sandbox> {
+pub fn sandbox(fetcher: &Fetcher, step: &Step) -> Result<Sandbox> {
     let cache = fetcher.store.dir().join(COMPILER_CACHE);
     fs::create_dir_all(&cache)?;
     let sandbox = Sandbox::new(&root::assemble(fetcher, &step.tools)?.files)
         .read_only(&root::assemble(fetcher, &step.sysroot)?.files, layout::SYSROOT)
         .writable(&cache, "/oxcart/ccache")
-        .writable(&jobs.path(), "/oxcart/jobs")
         .env("CCACHE_COMPILERCHECK", format!("string:{}", step.compiler))
         .env("NINJA_STATUS", NINJA_STATUS);
     Ok(TUNING.iter().fold(sandbox, |sandbox, (name, value)| sandbox.env(name, value)))
@@ -41,59 +41,57 @@ pub struct Compilation<'a> {
     pub step: &'a Step,
     pub tree: &'a Tree<'a>,
     pub sandbox: Sandbox,
+    pub store: &'a Store,
     pub jobs: &'a Jobs,
+    pub priority: u64,
     pub runner: &'a Runner,
     pub settings: &'a Settings,
 }
 
 impl Compilation<'_> {
-    /// Returns the CPU time that it took.
-    pub fn run(&self) -> Result<Duration> {
+    pub fn run(&self) -> Result<Usage> {
         let mut log = fs::File::create(self.tree.log())?;
-        let mut cpu = Duration::ZERO;
-        let mut run =
-            |verb: &str, sandbox: &Sandbox, words: &[String]| -> Result<Option<Failure>> {
-                let task = Task::new(verb, self.step.label(), Unit::Items, 0);
-                writeln!(log, "$ {}", shell_words(words))?;
-                // As the sandbox's first process it is waited for directly, which shows its CPU time.
-                let finished = self.runner.run(
-                    sandbox.clone().with(["--as-pid-1"]).command(words),
-                    &mut log,
-                    &task,
-                )?;
-                cpu += finished.cpu;
-                Ok(finished.failure)
-            };
+        let mut usage = Usage::default();
+        let mut run = |verb: &str, sandbox: Sandbox, words: &[String], gate: Option<&Gate>| {
+            let task = Task::new(verb, self.step.label(), Unit::Items, 0);
+            let _span = timeline::span(self.step.name(), verb);
+            writeln!(log, "$ {}", shell_words(words))?;
+            // As the sandbox's first process it is waited for directly, which shows its CPU time.
+            let command = sandbox.with(["--as-pid-1"]).command(words);
+            let finished = self.runner.run(command, &mut log, &task, gate)?;
+            usage.cpu += finished.usage.cpu;
+            usage.peak_mb = usage.peak_mb.max(finished.usage.peak_mb);
+            Ok::<_, anyhow::Error>(finished.failure)
+        };
         if !self.tree.is_configured() {
-            if let Some(failure) =
-                run("Configuring", &self.sandbox, &self.step.configuration.command)?
-            {
+            let _turn = self.jobs.turn(self.priority);
+            let command = &self.step.configuration.command;
+            if let Some(failure) = run("Configuring", self.sandbox.clone(), command, None)? {
                 return Err(self.error("cannot be configured", &failure, "--configure".to_owned()));
             }
             self.tree.mark_configured()?;
         }
-        let installing = self.sandbox.clone().env("DESTDIR", layout::OUT);
         loop {
-            let (limit, kills) = (self.jobs.count(), jobs::memory_kills());
-            let ninja = ["ninja".to_owned(), format!("-j{limit}"), "--".to_owned()];
-            let Some(failure) =
-                run("Compiling", &installing, &[&ninja[..], &self.step.build.targets].concat())?
+            let (limit, kills) = (self.jobs.limit(Kind::Local), memory::kills());
+            let gate = Gate::new(self.store, self.jobs, self.step.name(), self.priority)?;
+            let sandbox = gate.mount(self.sandbox.clone().env("DESTDIR", layout::OUT));
+            let ninja = ["ninja".to_owned(), format!("-j{}", gate.width()), "--".to_owned()];
+            let words = [&ninja[..], &self.step.build.targets].concat();
+            let Some(failure) = gate.serve(|| run("Compiling", sandbox, &words, Some(&gate)))?
             else {
-                break;
+                return Ok(usage);
             };
             let targets = failure
                 .target
                 .clone()
                 .map_or(self.step.build.targets.clone(), |target| vec![target]);
             let reproduce = format!("-- ninja {}", shell_words(&targets));
-            if !failure.compiler_killed && jobs::memory_kills() == kills {
+            if !failure.compiler_killed && memory::kills() == kills {
                 return Err(self.error("does not build", &failure, reproduce));
             }
             // Another step may have lowered the limit for the same shortage.
-            let lowered = Some(self.jobs.count()).filter(|&count| count < limit);
-            let Some(fewer) =
-                lowered.map_or_else(|| self.jobs.reduce(), |count| Ok(Some(count)))?
-            else {
+            let lowered = Some(self.jobs.limit(Kind::Local)).filter(|&count| count < limit);
+            let Some(fewer) = lowered.or_else(|| self.jobs.reduce()) else {
                 let what = format!(
                     "runs out of memory even with one job (it needs about {} MB)",
                     self.step.job_memory_mb()
@@ -105,7 +103,6 @@ impl Compilation<'_> {
                 "{label}: a compiler was killed, most likely for memory; going on with {fewer} at a time"
             ));
         }
-        Ok(cpu)
     }
 
     fn error(&self, what: &str, failure: &Failure, reproduce: String) -> anyhow::Error {

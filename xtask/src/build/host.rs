@@ -1,7 +1,7 @@
 //! What a build needs of the machine, and how to get whatever is missing.
 
 use super::forecast::Forecast;
-use super::jobs;
+use super::memory;
 use super::tree::TREES;
 use crate::catalog::Pin;
 use crate::fetch::{Fetcher, apt};
@@ -146,11 +146,14 @@ pub fn disk(fetcher: &Fetcher, forecasts: &[Forecast], downloads: &[&Pin]) -> Fi
 
 pub fn memory(forecasts: &[Forecast]) -> Finding {
     let job_mb = forecasts.iter().map(|forecast| forecast.step.job_memory_mb()).max().unwrap_or(0);
-    let available = jobs::available_mb(Path::new("/"))
+    let available = memory::available_mb(Path::new("/"))
         .map_or("an unknown amount".to_owned(), |mb| format!("{mb} MB"));
     fine(
         "memory",
-        format!("{available} available: {} jobs of up to {job_mb} MB", jobs::fitting(job_mb)),
+        format!(
+            "{available} available: {} jobs of up to {job_mb} MB",
+            memory::jobs_that_fit(job_mb)
+        ),
     )
 }
 

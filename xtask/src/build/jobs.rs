@@ -1,113 +1,141 @@
-//! One job limit for all the steps that run at once, sized to the memory that there is.
+//! One job limit for all that runs at once. A free turn goes to the highest priority that waits.
 
-use crate::store::Store;
-use crate::support::parallel;
-use anyhow::Result;
-use fs_err as fs;
-use rustix::fs::{CWD, Mode, mkfifoat};
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, mpsc};
 
-/// For oxcart itself, Ninja and the build systems.
-const RESERVE_MB: u64 = 150;
-/// A pipe holds at least this many one-byte tokens.
+/// A pipe holds at least this many one-byte answers.
 pub const MAX_JOBS: usize = 4096;
 
-/// A pipe with one token a job. `launch.sh` takes one for each compile.
-pub struct Jobs {
-    dir: tempfile::TempDir,
-    pipe: fs::File,
-    count: AtomicUsize,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Takes a core of this machine.
+    Local,
+    /// A compile that distcc places.
+    Spread,
+}
+
+pub struct Jobs(Mutex<State>);
+
+/// By priority, and then by age.
+type Id = (Reverse<u64>, u64);
+
+struct State {
+    /// Like all arrays here, by [`Kind`].
+    limits: [usize; 2],
+    accounts: BTreeMap<Id, Account>,
+    opened: u64,
+}
+
+struct Account {
+    wanted: [usize; 2],
+    held: [usize; 2],
+    grant: Box<dyn Fn(Kind) + Send>,
+}
+
+/// One who asks for turns. Dropping it gives back all that it holds.
+pub struct Client<'a> {
+    jobs: &'a Jobs,
+    id: Id,
 }
 
 impl Jobs {
-    pub fn new(store: &Store, count: usize) -> Result<Self> {
-        let dir = store.temp_dir()?;
-        let path = dir.path().join("jobs");
-        mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
-        let mut pipe = fs::OpenOptions::new().read(true).write(true).open(path)?;
-        pipe.write_all(&b"\n".repeat(count))?;
-        Ok(Self { dir, pipe, count: count.into() })
+    pub fn new(local: usize, spread: usize) -> Self {
+        Self(State { limits: [local, spread], accounts: BTreeMap::new(), opened: 0 }.into())
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.dir.path().join("jobs")
+    pub fn limit(&self, kind: Kind) -> usize {
+        self.0.lock().unwrap().limits[kind as usize]
     }
 
-    pub fn count(&self) -> usize {
-        self.count.load(Ordering::Relaxed)
+    /// Halves the local limit, unless it is one already, and returns the new one.
+    pub fn reduce(&self) -> Option<usize> {
+        let limit = &mut self.0.lock().unwrap().limits[Kind::Local as usize];
+        (*limit > 1).then(|| {
+            *limit /= 2;
+            *limit
+        })
     }
 
-    /// Halves the limit, unless it is one already, and returns the new one.
-    pub fn reduce(&self) -> Result<Option<usize>> {
-        let halve = |count| (count > 1).then_some(count / 2);
-        let Ok(old) = self.count.fetch_update(Ordering::Relaxed, Ordering::Relaxed, halve) else {
-            return Ok(None);
-        };
-        (&self.pipe).read_exact(&mut vec![0; old - old / 2])?;
-        Ok(Some(old / 2))
+    /// `grant` is called for each turn that the client gets. It must not block.
+    pub fn client(&self, priority: u64, grant: impl Fn(Kind) + Send + 'static) -> Client<'_> {
+        let mut state = self.0.lock().unwrap();
+        state.opened += 1;
+        let id = (Reverse(priority), state.opened);
+        state.accounts.insert(id, Account { wanted: [0; 2], held: [0; 2], grant: Box::new(grant) });
+        Client { jobs: self, id }
+    }
+
+    /// Waits for one local turn, which lasts until the result is dropped.
+    pub fn turn(&self, priority: u64) -> Client<'_> {
+        let (grant, granted) = mpsc::channel();
+        let client = self.client(priority, move |_| _ = grant.send(()));
+        client.want(Kind::Local);
+        granted.recv().expect("the account lasts as long as the client");
+        client
+    }
+
+    fn change(&self, change: impl FnOnce(&mut BTreeMap<Id, Account>)) {
+        let State { limits, accounts, .. } = &mut *self.0.lock().unwrap();
+        change(accounts);
+        for kind in [Kind::Local, Kind::Spread] {
+            let index = kind as usize;
+            let held = accounts.values().map(|account| account.held[index]).sum();
+            let mut free = limits[index].saturating_sub(held);
+            for account in accounts.values_mut() {
+                let granted = account.wanted[index].min(free);
+                free -= granted;
+                account.wanted[index] -= granted;
+                account.held[index] += granted;
+                (0..granted).for_each(|_| (account.grant)(kind));
+            }
+        }
     }
 }
 
-/// As many jobs as there are cores, or as fit in memory at `job_mb` each.
-pub fn fitting(job_mb: u64) -> usize {
-    let by_memory = available_mb(Path::new("/"))
-        .map_or(u64::MAX, |mb| mb.saturating_sub(RESERVE_MB) / job_mb.max(1));
-    by_memory.clamp(1, parallel::cores() as u64) as usize
+impl Client<'_> {
+    pub fn want(&self, kind: Kind) {
+        self.change(|account| account.wanted[kind as usize] += 1);
+    }
+
+    pub fn give_back(&self, kind: Kind) {
+        self.change(|Account { held, .. }| {
+            held[kind as usize] = held[kind as usize].saturating_sub(1)
+        });
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Account)) {
+        self.jobs.change(|accounts| change(accounts.get_mut(&self.id).expect("it is open")));
+    }
 }
 
-/// The least of the free memory and the limits of this process's cgroups, read below `root`.
-pub fn available_mb(root: &Path) -> Option<u64> {
-    let free = field(&root.join("proc/meminfo"), "MemAvailable:").map(|kb| kb >> 10);
-    let groups = std::fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
-    let limits = groups.lines().flat_map(|line| {
-        let (mount, files, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("", &["memory.max", "memory.high"][..], group),
-            [_, "memory", group] => ("memory", &["memory.limit_in_bytes"][..], group),
-            _ => ("", &[][..], ""),
-        };
-        let mount = root.join("sys/fs/cgroup").join(mount);
-        let folders = Path::new(group.trim_start_matches('/'))
-            .ancestors()
-            .map(move |group| mount.join(group));
-        folders.flat_map(move |dir| files.iter().filter_map(move |file| field(&dir.join(file), "")))
-    });
-    limits.map(|bytes| bytes >> 20).chain(free).min()
-}
-
-/// How many processes the kernel has killed for memory since it started.
-pub fn memory_kills() -> Option<u64> {
-    field(Path::new("/proc/vmstat"), "oom_kill ")
-}
-
-/// The number after `name` at the start of a line of one of the kernel's files.
-fn field(path: &Path, name: &str) -> Option<u64> {
-    let text = std::fs::read_to_string(path).ok()?;
-    text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+impl Drop for Client<'_> {
+    fn drop(&mut self) {
+        self.jobs.change(|accounts| drop(accounts.remove(&self.id)));
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::support::files::write_atomic;
+    use super::{Jobs, Kind::Local};
 
     #[test]
-    fn the_tightest_limit_counts() {
-        let gib = "1073741824\n";
-        let cases = [
-            ("0::/a/b\n", vec![("a/b/memory.max", "max\n")], 8000),
-            ("0::/a/b\n", vec![("a/b/memory.max", "max\n"), ("a/memory.max", gib)], 1024),
-            ("0::/\n", vec![("memory.high", gib)], 1024),
-            ("5:cpu:/x\n4:memory:/a\n0::/\n", vec![("memory/a/memory.limit_in_bytes", gib)], 1024),
-        ];
-        for (groups, limits, expected) in cases {
-            let root = tempfile::tempdir().unwrap();
-            let write =
-                |path: &str, text: &str| write_atomic(&root.path().join(path), text).unwrap();
-            write("proc/meminfo", "MemTotal: 9999999 kB\nMemAvailable:    8192000 kB\n");
-            write("proc/self/cgroup", groups);
-            limits.iter().for_each(|(file, text)| write(&format!("sys/fs/cgroup/{file}"), text));
-            assert_eq!(super::available_mb(root.path()), Some(expected), "{limits:?}");
-        }
+    fn a_free_turn_goes_to_the_highest_priority() {
+        let (jobs, (grant, granted)) = (Jobs::new(2, 0), std::sync::mpsc::channel());
+        let [low, high] = [1, 9].map(|priority| {
+            let grant = grant.clone();
+            jobs.client(priority, move |_| grant.send(priority).unwrap())
+        });
+        let given = || Vec::from_iter(granted.try_iter());
+        (0..4).for_each(|_| low.want(Local));
+        high.want(Local);
+        assert_eq!(given(), [1, 1]);
+        low.give_back(Local);
+        assert_eq!(given(), [9]);
+        assert_eq!((jobs.reduce(), jobs.reduce()), (Some(1), None));
+        low.give_back(Local);
+        assert_eq!(given(), [0; 0]);
+        drop(high);
+        assert_eq!(given(), [1]);
     }
 }

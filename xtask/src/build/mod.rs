@@ -4,13 +4,16 @@
 
 mod compile;
 pub mod forecast;
+mod gate;
 pub mod host;
 pub mod jobs;
+pub mod memory;
 mod run;
 pub mod sandbox;
 mod schedule;
 mod source;
 mod sync;
+pub mod timings;
 pub mod tree;
 
 use crate::catalog::{Name, Pin, Root};
@@ -26,7 +29,7 @@ use jobs::Jobs;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::time::Duration;
+use timings::Timing;
 use tree::Tree;
 
 /// The kind of store entry that holds a step's output.
@@ -65,15 +68,6 @@ impl Output {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Timing {
-    pub recipe: Name,
-    /// Since the first step could begin.
-    pub start: Duration,
-    pub clock: Duration,
-    pub cpu: Duration,
-}
-
 pub struct Built {
     /// By recipe, for every step of the plan.
     pub outputs: BTreeMap<Name, Output>,
@@ -101,15 +95,23 @@ pub fn downloads<'a>(store: &Store, forecasts: &[Forecast<'a>]) -> Vec<&'a Pin> 
     pins
 }
 
-/// Runs the steps that are not fresh.
-pub fn run(fetcher: &Fetcher, forecasts: &[Forecast], settings: &Settings) -> Result<Built> {
+/// Runs the steps that are not fresh. Meanwhile it fetches `downloads`, and with any core to spare
+/// unpacks `later_roots`.
+pub fn run(
+    fetcher: &Fetcher,
+    forecasts: &[Forecast],
+    settings: &Settings,
+    downloads: &[Pin],
+    later_roots: &[Root],
+) -> Result<Built> {
     let pending = forecasts.iter().filter(|forecast| !forecast.is_fresh());
     let job_mb = pending.map(|forecast| forecast.step.job_memory_mb()).max();
-    let count = settings.jobs.unwrap_or_else(|| jobs::fitting(job_mb.unwrap_or(0)));
+    let count = settings.jobs.unwrap_or_else(|| memory::jobs_that_fit(job_mb.unwrap_or(0)));
     if let Some(job_mb) = job_mb {
         progress::status("Using", format!("{count} jobs of up to {job_mb} MB each"));
     }
-    schedule::Scheduler::new(fetcher, settings, forecasts, Jobs::new(&fetcher.store, count)?).run()
+    schedule::Scheduler::new(fetcher, settings, forecasts, Jobs::new(count, 0))
+        .run(downloads, later_roots)
 }
 
 /// Builds what the plan's last step needs, then runs `command` in that step's tree, with the
@@ -126,15 +128,11 @@ pub fn shell(
         refuse!("{} compiles nothing, so it has no sandbox", step.name(); "`oxcart patch edit {}` shows its source", step.name());
     }
     fetcher.fetch(downloads(&fetcher.store, &forecasts))?;
-    let built = run(fetcher, earlier, settings)?;
-    let jobs = Jobs::new(
-        &fetcher.store,
-        settings.jobs.unwrap_or_else(|| jobs::fitting(step.job_memory_mb())),
-    )?;
+    let built = run(fetcher, earlier, settings, &[], &[])?;
     let tree = Tree::open(&fetcher.store, step)?;
     tree.sync(&source::files(fetcher, step)?, &needs(step, earlier, &built.outputs))?;
     tree.mark_hand_edited()?;
-    let sandbox = tree.mount(compile::sandbox(fetcher, step, &jobs)?).interactive();
+    let sandbox = tree.mount(compile::sandbox(fetcher, step)?).interactive();
     let run = |sandbox: &sandbox::Sandbox, words: &[String]| {
         Ok::<_, anyhow::Error>(process::spawn(&mut sandbox.command(words))?.wait()?)
     };

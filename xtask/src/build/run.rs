@@ -1,8 +1,9 @@
 //! Runs a build's commands: logs them, follows Ninja's progress, and can stop them all at once.
 
+use super::gate::{self, Gate};
 use crate::support::error::redact;
-use crate::support::process;
 use crate::support::progress::Task;
+use crate::support::{cpu, process};
 use anyhow::{Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use std::collections::VecDeque;
@@ -15,8 +16,6 @@ use std::time::Duration;
 pub const NINJA_STATUS: &str = "[%f/%t] ";
 const EXCERPT_LINES: usize = 40;
 const EXCERPT_WIDTH: usize = 400;
-/// What `launch.sh` says.
-const KILLED: &str = "oxcart: the compiler was killed";
 
 /// The commands that are running.
 #[derive(Default)]
@@ -25,8 +24,16 @@ pub struct Runner {
     state: Mutex<(Vec<Pid>, bool)>,
 }
 
-pub struct Finished {
+/// What a command and its children took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
     pub cpu: Duration,
+    /// The most memory that one process had.
+    pub peak_mb: u64,
+}
+
+pub struct Finished {
+    pub usage: Usage,
     pub failure: Option<Failure>,
 }
 
@@ -50,7 +57,13 @@ impl Runner {
         }
     }
 
-    pub fn run(&self, mut command: Command, log: &mut impl Write, task: &Task) -> Result<Finished> {
+    pub fn run(
+        &self,
+        mut command: Command,
+        log: &mut impl Write,
+        task: &Task,
+        gate: Option<&Gate>,
+    ) -> Result<Finished> {
         let (reader, writer) = std::io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let pid = {
@@ -64,28 +77,41 @@ impl Runner {
         };
         // The command holds the pipe's other end open.
         drop(command);
-        let failure = follow(BufReader::new(reader), log, task);
+        let failure = follow(BufReader::new(reader), log, task, gate);
         if failure.is_err() {
             kill_process(pid, Signal::KILL)?;
         }
         // The id is given up before it can be another process's.
         waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
         self.state.lock().unwrap().0.retain(|&other| other != pid);
-        let (succeeded, cpu) = reap(pid)?;
-        Ok(Finished { cpu, failure: Some(failure?).filter(|_| !succeeded) })
+        let (succeeded, usage) = reap(pid)?;
+        Ok(Finished { usage, failure: Some(failure?).filter(|_| !succeeded) })
     }
 }
 
 /// Copies a command's output to the log, and keeps what would explain its failure.
-fn follow(output: impl BufRead, log: &mut impl Write, task: &Task) -> Result<Failure> {
+fn follow(
+    output: impl BufRead,
+    log: &mut impl Write,
+    task: &Task,
+    gate: Option<&Gate>,
+) -> Result<Failure> {
     let mut failure = Failure::default();
     let (mut command_line_next, mut complete) = (false, false);
+    let mut job = String::new();
     for line in output.split(b'\n') {
-        let line = redact(&String::from_utf8_lossy(&line?)).into_owned();
+        let mut line = redact(&String::from_utf8_lossy(&line?)).into_owned();
+        if let Some((gate, report)) = gate.zip(gate::Report::take_from(&mut line)) {
+            failure.compiler_killed |= report.killed;
+            gate.record(&job, &report);
+            if line.is_empty() {
+                continue;
+            }
+        }
         log.write_all(format!("{line}\n").as_bytes())?;
-        failure.compiler_killed |= line == KILLED;
-        if let Some((done, total)) = ninja_progress(&line) {
+        if let Some((done, total, description)) = ninja_progress(&line) {
             task.set(done, total);
+            description.clone_into(&mut job);
             complete = failure.target.is_some();
         } else if let Some(outputs) =
             line.strip_prefix("FAILED: ").filter(|_| failure.target.is_none())
@@ -93,6 +119,7 @@ fn follow(output: impl BufRead, log: &mut impl Write, task: &Task) -> Result<Fai
             failure.target =
                 outputs.split(' ').find(|word| !word.starts_with("[code=")).map(str::to_owned);
             failure.excerpt.clear();
+            gate.map(Gate::turn_away).transpose()?;
             command_line_next = true;
         } else if !std::mem::take(&mut command_line_next) && !complete {
             if failure.excerpt.len() == EXCERPT_LINES && failure.target.is_none() {
@@ -106,13 +133,14 @@ fn follow(output: impl BufRead, log: &mut impl Write, task: &Task) -> Result<Fai
     Ok(failure)
 }
 
-fn ninja_progress(line: &str) -> Option<(u64, u64)> {
-    let (done, total) = line.strip_prefix('[')?.split_once("] ")?.0.split_once('/')?;
-    Some((done.parse().ok()?, total.parse().ok()?))
+fn ninja_progress(line: &str) -> Option<(u64, u64, &str)> {
+    let (count, description) = line.strip_prefix('[')?.split_once("] ")?;
+    let (done, total) = count.split_once('/')?;
+    Some((done.parse().ok()?, total.parse().ok()?, description))
 }
 
-/// Whether the ended process succeeded, and the CPU time that it and its children took.
-fn reap(pid: Pid) -> Result<(bool, Duration)> {
+/// Whether the ended process succeeded, and what it took.
+fn reap(pid: Pid) -> Result<(bool, Usage)> {
     let mut status = 0;
     // SAFETY: all zeroes are a valid `rusage`, and both pointers are to live locals.
     let (reaped, usage) = unsafe {
@@ -122,8 +150,5 @@ fn reap(pid: Pid) -> Result<(bool, Duration)> {
     if reaped < 0 {
         return Err(std::io::Error::last_os_error().into());
     }
-    let duration = |time: libc::timeval| {
-        Duration::from_micros((time.tv_sec * 1_000_000 + time.tv_usec) as u64)
-    };
-    Ok((status == 0, duration(usage.ru_utime) + duration(usage.ru_stime)))
+    Ok((status == 0, Usage { cpu: cpu::of(&usage), peak_mb: usage.ru_maxrss as u64 >> 10 }))
 }

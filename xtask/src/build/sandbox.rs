@@ -5,11 +5,12 @@ use crate::support::process;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 #[derive(Clone)]
 pub struct Sandbox {
+    root: PathBuf,
     args: Vec<OsString>,
     environment: BTreeMap<String, OsString>,
     interactive: bool,
@@ -22,11 +23,15 @@ impl Sandbox {
             .iter()
             .map(|&(name, value)| (name.to_owned(), value.into()))
             .collect();
-        Self { args: Vec::new(), environment, interactive: false }
+        Self { root: root.to_owned(), args: Vec::new(), environment, interactive: false }
             .with(["--unshare-all", "--unshare-user", "--die-with-parent", "--hostname", "oxcart"])
             .with(["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"])
             .read_only(root, "/")
             .with(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/oxcart"])
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Adds options of bubblewrap's own.

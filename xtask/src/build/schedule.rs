@@ -1,22 +1,31 @@
-//! Runs the steps that are not fresh, each as soon as those that it needs are done.
+//! Runs the steps that are not fresh, each as soon as it has its downloads and its needs.
+//!
+//! Every step has a thread, and works only in a turn that [`Jobs`] gives it.
 
 use super::compile::{self, Compilation};
 use super::forecast::{self, Fate, Forecast};
 use super::jobs::Jobs;
-use super::run::Runner;
+use super::run::{Runner, Usage};
 use super::sandbox::Sandbox;
 use super::source::{self, Files};
+use super::timings::Timing;
 use super::tree::Tree;
-use super::{Built, KIND, Output, Settings, Timing};
-use crate::catalog::Name;
-use crate::fetch::Fetcher;
+use super::{Built, KIND, Output, Settings};
+use crate::catalog::{Name, Pin, Root};
+use crate::fetch::{Fetcher, root};
 use crate::plan::{Source, Step};
 use crate::refuse;
-use crate::support::progress;
+use crate::support::digest::Digest;
+use crate::support::{progress, timeline};
 use anyhow::{Result, bail};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+/// How often a step looks whether its downloads have come.
+const POLL: Duration = Duration::from_millis(50);
+/// Added to the priority of what every build waits for.
+const URGENT: u64 = u64::MAX / 2;
 
 pub struct Scheduler<'a> {
     fetcher: &'a Fetcher,
@@ -24,7 +33,6 @@ pub struct Scheduler<'a> {
     forecasts: &'a [Forecast<'a>],
     jobs: Jobs,
     runner: Runner,
-    started: Instant,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -33,10 +41,10 @@ pub struct Scheduler<'a> {
 struct State {
     outputs: BTreeMap<Name, Output>,
     timings: Vec<Timing>,
-    /// How many steps are being prepared or built.
-    busy: usize,
-    /// How many are yet to be prepared.
-    unprepared: usize,
+    /// The downloads that are on their way.
+    arriving: BTreeSet<Digest>,
+    /// How many steps are yet to have their patches applied.
+    unpatched: usize,
     /// The first failure; any later ones follow from it.
     error: Option<anyhow::Error>,
 }
@@ -54,85 +62,110 @@ impl<'a> Scheduler<'a> {
                 Fate::Fresh { output, .. } => {
                     drop(state.outputs.insert(step.name().clone(), output.clone()))
                 }
-                _ => state.unprepared += 1,
+                _ => state.unpatched += 1,
             }
         }
-        let (runner, started) = (Runner::default(), Instant::now());
-        Self {
-            fetcher,
-            settings,
-            forecasts,
-            jobs,
-            runner,
-            started,
-            state: state.into(),
-            changed: Condvar::new(),
-        }
+        let (runner, changed) = (Runner::default(), Condvar::new());
+        Self { fetcher, settings, forecasts, jobs, runner, state: state.into(), changed }
     }
 
-    pub fn run(self) -> Result<Built> {
+    pub fn run(self, downloads: &[Pin], later_roots: &[Root]) -> Result<Built> {
+        if self.fetcher.settings.offline {
+            self.fetcher.fetch(downloads)?;
+        }
+        let missing: Vec<_> = downloads.iter().filter(|pin| !self.fetcher.has(pin)).collect();
+        self.update(|state| state.arriving.extend(missing.iter().map(|pin| pin.sha256)));
+        let (this, priorities) = (&self, priorities(self.forecasts));
         std::thread::scope(|scope| {
-            for forecast in self.forecasts.iter().filter(|forecast| !forecast.is_fresh()) {
-                let this = &self;
-                scope.spawn(move || {
-                    if let Err(error) = this.see_through(forecast) {
-                        this.state.lock().unwrap().error.get_or_insert(error);
-                        this.runner.stop();
-                        this.changed.notify_all();
-                    }
+            if !missing.is_empty() {
+                scope.spawn(|| {
+                    let _span = timeline::span("downloads", "Fetching");
+                    this.or_stop(this.fetcher.fetch(missing));
+                    this.update(|state| state.arriving.clear());
                 });
+            }
+            for forecast in self.forecasts.iter().filter(|forecast| !forecast.is_fresh()) {
+                let priority = priorities[forecast.step.name()];
+                scope.spawn(move || this.or_stop(this.see_through(forecast, priority)));
+            }
+            for later in later_roots {
+                if self.fetcher.store.peek(root::ROOT_KIND, later.digest()).is_none() {
+                    let assemble = || root::assemble(this.fetcher, later).map(drop);
+                    let (name, pins) = (&later.label, &later.packages);
+                    scope.spawn(move || this.or_stop(this.unpack(name, pins, 0, assemble)));
+                }
             }
         });
         let State { outputs, timings, error, .. } = self.state.into_inner().unwrap();
         error.map_or(Ok(Built { outputs, timings }), Err)
     }
 
-    fn see_through(&self, forecast: &Forecast) -> Result<()> {
-        let step = forecast.step;
-        let prepare = || {
-            let compiles = !step.configuration.command.is_empty();
-            let sandbox =
-                compiles.then(|| compile::sandbox(self.fetcher, step, &self.jobs)).transpose()?;
-            let files = source::files(self.fetcher, step)?;
-            self.state.lock().unwrap().unprepared -= 1;
-            Ok((files, sandbox))
-        };
-        let (files, sandbox) = self.in_turn(|_| true, prepare)?;
-        // Every step is prepared before any is built, so a patch that fails says so at the start.
-        let ready = |state: &State| {
-            state.unprepared == 0 && step.needs.iter().all(|need| state.outputs.contains_key(need))
-        };
-        self.in_turn(ready, || {
-            let output = self.build(forecast, &files, sandbox)?;
-            self.state.lock().unwrap().outputs.insert(step.name().clone(), output);
-            Ok(())
-        })
+    fn or_stop(&self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.update(|state| _ = state.error.get_or_insert(error));
+            self.runner.stop();
+        }
     }
 
-    /// Does `work` once it is `ready` and fewer steps than jobs are at work.
-    fn in_turn<T>(
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock().unwrap());
+        self.changed.notify_all();
+    }
+
+    /// Fails if anything else does meanwhile.
+    fn wait_until(&self, ready: impl Fn(&State) -> bool) -> Result<()> {
+        let mut state = self.state.lock().unwrap();
+        while state.error.is_none() {
+            state = match (ready(&state), state.arriving.is_empty()) {
+                (true, _) => return Ok(()),
+                (false, true) => self.changed.wait(state).unwrap(),
+                (false, false) => self.changed.wait_timeout(state, POLL).unwrap().0,
+            };
+        }
+        bail!("another step failed")
+    }
+
+    /// Does `work` in a turn, once `pins` have come.
+    fn unpack<'p, T>(
         &self,
-        ready: impl Fn(&State) -> bool,
+        lane: &str,
+        pins: impl IntoIterator<Item = &'p Pin> + Clone,
+        priority: u64,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let blocked = |state: &mut State| {
-            state.error.is_none() && !(ready(state) && state.busy < self.jobs.count())
-        };
-        let mut state = self.changed.wait_while(self.state.lock().unwrap(), blocked).unwrap();
-        if state.error.is_some() {
-            bail!("another step failed");
-        }
-        state.busy += 1;
-        drop(state);
-        let done = work()?;
-        self.state.lock().unwrap().busy -= 1;
-        self.changed.notify_all();
-        Ok(done)
+        self.wait_until(|state| {
+            let here = |pin: &Pin| !state.arriving.contains(&pin.sha256) || self.fetcher.has(pin);
+            pins.clone().into_iter().all(here)
+        })?;
+        let _turn = self.jobs.turn(priority);
+        // The turn may have come because all else was stopped.
+        self.wait_until(|_| true)?;
+        let _span = timeline::span(lane, "Unpacking");
+        work()
+    }
+
+    fn see_through(&self, forecast: &Forecast, priority: u64) -> Result<()> {
+        let (step, fetcher) = (forecast.step, self.fetcher);
+        let lane = step.name().as_str();
+        let files =
+            self.unpack(lane, step.archive(), URGENT + priority, || source::files(fetcher, step))?;
+        self.update(|state| state.unpatched -= 1);
+        let packages = step.tools.packages.iter().chain(&step.sysroot.packages);
+        let sandbox = || self.unpack(lane, packages, priority, || compile::sandbox(fetcher, step));
+        let sandbox = (!step.configuration.command.is_empty()).then(sandbox).transpose()?;
+        // No step is built before all are patched, so a patch that fails says so at the start.
+        self.wait_until(|state| {
+            state.unpatched == 0 && step.needs.iter().all(|need| state.outputs.contains_key(need))
+        })?;
+        let output = self.build(forecast, priority, &files, sandbox)?;
+        self.update(|state| _ = state.outputs.insert(step.name().clone(), output));
+        Ok(())
     }
 
     fn build(
         &self,
         forecast: &Forecast,
+        priority: u64,
         files: &Files,
         sandbox: Option<Sandbox>,
     ) -> Result<Output> {
@@ -142,38 +175,46 @@ impl<'a> Scheduler<'a> {
             forecast.source,
             &needs.iter().map(|(_, output)| output.digest()).collect::<Vec<_>>(),
         );
-        let tree = Tree::open(store, step)?;
+        let tree = &Tree::open(store, step)?;
         let entry = store.ensure(KIND, inputs.key(), |entry| {
-            let start = self.started.elapsed();
+            let start = timeline::now();
             progress::status("Building", step.label());
+            let span = timeline::span(step.name(), "Syncing");
             tree.distrust_hand_edits()?;
             tree.sync(files, &needs)?;
-            check_unchanged(step, forecast, &tree)?;
+            check_unchanged(step, forecast, tree)?;
+            drop(span);
             let (jobs, runner, settings) = (&self.jobs, &self.runner, self.settings);
             let compile = |sandbox| {
-                Compilation {
-                    step,
-                    tree: &tree,
-                    sandbox: tree.mount(sandbox),
-                    jobs,
-                    runner,
-                    settings,
-                }
-                .run()
+                let sandbox = tree.mount(sandbox);
+                Compilation { step, tree, sandbox, store, jobs, priority, runner, settings }.run()
             };
-            let cpu = sandbox.map_or(Ok(Duration::ZERO), compile)?;
+            let usage = sandbox.map_or(Ok(Usage::default()), compile)?;
             tree.collect(entry)?;
-            let clock = self.started.elapsed() - start;
-            let times =
-                format!("in {} ({} of CPU)", progress::duration(clock), progress::duration(cpu));
-            progress::status("Built", format!("{} {times}", step.label()));
-            let timing = Timing { recipe: step.name().clone(), start, clock, cpu };
-            self.state.lock().unwrap().timings.push(timing);
+            let timing = Timing::new(step.name(), start, usage);
+            progress::status("Built", format!("{} {timing}", step.label()));
+            self.update(|state| state.timings.push(timing));
             Ok(())
         })?;
         forecast::remember(store, step, &inputs)?;
         Ok(Output(entry))
     }
+}
+
+/// For each step, the work on the longest chain that starts with it. A tree's size stands for the
+/// work that fills it, since that is known before any build.
+fn priorities<'a>(forecasts: &[Forecast<'a>]) -> BTreeMap<&'a Name, u64> {
+    let mut chains = BTreeMap::new();
+    for Forecast { step, .. } in forecasts.iter().rev() {
+        let chain: &mut u64 = chains.entry(step.name()).or_default();
+        *chain = chain.saturating_add(step.disk_mb()).min(URGENT);
+        let chain = *chain;
+        for need in &step.needs {
+            let longest = chains.entry(need).or_default();
+            *longest = chain.max(*longest);
+        }
+    }
+    chains
 }
 
 /// A folder that was edited after its digest was taken would be stored under the wrong key.

@@ -2,14 +2,16 @@
 
 use super::request::Request;
 use super::{Context, summary, table};
+use crate::build::Built;
 use crate::build::forecast::{self, Fate, Forecast};
+use crate::build::timings::Stopwatch;
 use crate::package::publish::publish;
 use crate::pipeline::Pipeline;
+use crate::support::progress;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +23,9 @@ pub struct Args {
     /// Build only this recipe and what it needs, and write no release
     #[arg(long, value_name = "RECIPE")]
     only: Option<String>,
+    /// Write target/timings.html, a time line of the steps and their slowest files
+    #[arg(long, conflicts_with = "dry_run")]
+    timings: bool,
     #[command(flatten)]
     out: summary::Out,
     #[command(flatten)]
@@ -28,21 +33,31 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
-    let started = Instant::now();
+    let stopwatch = Stopwatch::start()?;
     let pipeline = args.request.pipeline_to(context, Some(&args.board), args.only.as_deref())?;
     if args.dry_run {
         return dry_run(&pipeline, context);
     }
+    let stop = |built: &Built| {
+        let mut timings = stopwatch.stop(&built.timings);
+        if args.timings {
+            let title = format!("build-for {}", pipeline.plan.board.name);
+            timings.write(&title, &pipeline.fetcher.store, &pipeline.catalog.target_dir()?)?;
+        }
+        Ok::<_, anyhow::Error>(timings)
+    };
     if let Some(recipe) = &args.only {
         let built = pipeline.build()?;
-        let output = built.outputs[recipe.as_str()].prefix();
-        let data = json!({ "steps": summary::steps(&built), "output": output });
+        let (timings, output) = (stop(&built)?, built.outputs[recipe.as_str()].prefix());
+        progress::status("Finished", format!("{recipe} {timings}"));
+        let mut data = json!(timings);
+        data["output"] = json!(output);
         return context.print(&data, [output.display().to_string()]);
     }
     let out = args.out.dir(&pipeline.catalog)?;
     let checked = pipeline.release()?;
     let files = publish(&out, &checked.release.board, &checked.release.tarballs(), None)?;
-    summary::print(context, &checked, &files, started)
+    summary::print(context, &checked, &files, &stop(&checked.built)?)
 }
 
 fn dry_run(pipeline: &Pipeline, context: &Context) -> Result<()> {

@@ -36,7 +36,7 @@ pub fn sweep(
     items.sort_by_key(|(kept, ..)| !kept);
     let (mut usage, mut seen) = (BTreeMap::<_, Usage>::new(), HashSet::new());
     for (kept, name, path) in items {
-        let (usage, bytes) = (usage.entry(name).or_default(), size(&path, &mut seen)?);
+        let (usage, bytes) = (usage.entry(name).or_default(), size(&path, &mut seen));
         *(if kept { &mut usage.kept } else { &mut usage.freed }) += bytes;
         if !kept && !dry_run {
             // It leaves its place by one rename, so that a kill leaves no half of it there.
@@ -49,12 +49,14 @@ pub fn sweep(
     Ok(usage)
 }
 
-fn size(path: &Path, seen: &mut HashSet<u64>) -> Result<u64> {
-    let own = fs_err::symlink_metadata(path)?;
-    let all = if own.is_dir() {
-        files::walk(path)?.into_iter().map(|(_, file)| file).collect()
-    } else {
-        vec![own]
-    };
-    Ok(all.iter().filter(|file| seen.insert(file.ino())).map(|file| file.blocks() * 512).sum())
+/// The bytes that the whole store takes.
+pub fn total(store: &Store) -> u64 {
+    size(&store.dir, &mut HashSet::new())
+}
+
+fn size(path: &Path, seen: &mut HashSet<u64>) -> u64 {
+    let found = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
+    // Another build may remove files meanwhile.
+    let files = found.filter_map(|entry| std::fs::symlink_metadata(entry.ok()?.path()).ok());
+    files.filter(|file| seen.insert(file.ino())).map(|file| file.blocks() * 512).sum()
 }

@@ -1,5 +1,6 @@
 //! Small pieces that every stage uses. Nothing here knows of a stage.
 
+pub mod cpu;
 pub mod digest;
 pub mod error;
 pub mod files;
@@ -7,3 +8,4 @@ pub mod git;
 pub mod parallel;
 pub mod process;
 pub mod progress;
+pub mod timeline;

@@ -1,0 +1,108 @@
+//! What a run took: each step, and the whole.
+
+mod page;
+
+use super::run::Usage;
+use crate::catalog::Name;
+use crate::store::{self, Store};
+use crate::support::timeline::{self, Span};
+use crate::support::{cpu, files, parallel, progress};
+use anyhow::Result;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Timing {
+    pub recipe: Name,
+    pub start: f64,
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    /// The most memory that one job had.
+    pub peak_mb: u64,
+}
+
+impl Timing {
+    /// For a step that ends now.
+    pub(super) fn new(recipe: &Name, start: f64, Usage { cpu, peak_mb }: Usage) -> Self {
+        let (seconds, cpu_seconds) = (timeline::now() - start, cpu.as_secs_f64());
+        Self { recipe: recipe.clone(), start, seconds, cpu_seconds, peak_mb }
+    }
+}
+
+impl std::fmt::Display for Timing {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "in {} ({} of CPU)", duration(self.seconds), duration(self.cpu_seconds))
+    }
+}
+
+fn duration(seconds: f64) -> String {
+    progress::duration(Duration::from_secs_f64(seconds.max(0.0)))
+}
+
+/// Times a whole run.
+pub struct Stopwatch(f64);
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Timings {
+    pub seconds: f64,
+    /// Of oxcart and all that it started.
+    pub cpu_seconds: f64,
+    pub cores: usize,
+    /// The share of the cores' time that the run used, from 0 to 1.
+    pub cores_busy: f64,
+    /// Those that ran.
+    pub steps: Vec<Timing>,
+    /// Known once the page is written, since it takes a walk of the store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub store_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timings_page: Option<PathBuf>,
+    #[serde(skip)]
+    spans: Vec<Span>,
+}
+
+impl Stopwatch {
+    pub fn start() -> Result<Self> {
+        cpu::adopt_orphans()?;
+        Ok(Self(timeline::now()))
+    }
+
+    pub fn stop(self, steps: &[Timing]) -> Timings {
+        let (seconds, cpu_seconds) = (timeline::now() - self.0, cpu::total().as_secs_f64());
+        let shift = |step: &Timing| Timing { start: step.start - self.0, ..step.clone() };
+        Timings {
+            seconds,
+            cpu_seconds,
+            cores: parallel::cores(),
+            cores_busy: cpu_seconds / seconds / parallel::cores() as f64,
+            steps: steps.iter().map(shift).collect(),
+            store_bytes: None,
+            timings_page: None,
+            spans: timeline::since(self.0),
+        }
+    }
+}
+
+impl Timings {
+    /// Writes `timings.html` into `dir`, and every span behind it as `timings.json`.
+    pub fn write(&mut self, title: &str, store: &Store, dir: &Path) -> Result<()> {
+        let page = dir.join("timings.html");
+        self.store_bytes = Some(store::usage::total(store));
+        files::write_atomic(&page, page::render(title, self))?;
+        files::write_atomic(&page.with_extension("json"), serde_json::to_vec(&self.spans)?)?;
+        progress::status("Timed", page.display().to_string());
+        self.timings_page = Some(page);
+        Ok(())
+    }
+}
+
+impl std::fmt::Display for Timings {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (clock, cpu) = (duration(self.seconds), duration(self.cpu_seconds));
+        let busy = self.cores_busy * 100.0;
+        write!(f, "in {clock} ({cpu} of CPU, {busy:.0}% of {} cores)", self.cores)
+    }
+}
