@@ -4,6 +4,8 @@ mod support;
 
 mod build;
 mod catalog;
+mod check_gates;
+mod check_steps;
 mod clean;
 mod fetch;
 mod host;

@@ -5,6 +5,7 @@
 
 pub mod build;
 pub mod catalog;
+pub mod check;
 pub mod clean;
 pub mod cli;
 pub mod fetch;

@@ -5,9 +5,12 @@ use crate::build::host::{self, Finding};
 use crate::build::{self, Built};
 use crate::catalog::release::Facts;
 use crate::catalog::{Catalog, Pin, Root};
+use crate::check::tools::Tools;
+use crate::check::{self, Outcome, Selection};
 use crate::fetch::{Fetcher, stand_in};
 use crate::package::{self, Release};
 use crate::plan::Plan;
+use crate::support::error::Hint;
 use crate::support::timeline;
 use anyhow::Result;
 use std::time::{Duration, Instant};
@@ -30,7 +33,7 @@ pub struct Checked {
 impl Pipeline<'_> {
     /// The roots that packaging and checking run in.
     pub fn later_roots(&self) -> Result<Vec<Root>> {
-        package::roots(&self.plan)
+        Ok([package::roots(&self.plan)?, check::roots(&self.plan)?].concat())
     }
 
     /// Every download that a build from an empty store reads, some of them more than once.
@@ -82,12 +85,31 @@ impl Pipeline<'_> {
 
     /// Builds, packages and checks, all in the store.
     pub fn release(&self) -> Result<Checked> {
-        // A mistake in this file should show now, not after the build.
+        // A mistake in these should show now, not after the build.
         Facts::read(&self.catalog)?;
+        check::validate(&self.plan, None)?;
         let built = self.build()?;
         let started = Instant::now();
         let release = self.package(&built)?;
-        let stages = vec![("package", started.elapsed())];
+        let packaged = started.elapsed();
+        let _span = timeline::span("check", "Checking");
+        let outcomes = check::run(self.tools(), &built, &release, &Selection::default())?;
+        check::require(&outcomes).hint(
+            "no release was written; with the same options, `oxcart test-on BOARD --filter NAME` \
+             repeats one check",
+        )?;
+        let stages = vec![("package", packaged), ("check", started.elapsed() - packaged)];
         Ok(Checked { built, release, stages })
+    }
+
+    /// Builds and packages, then runs the chosen checks, whether or not they pass.
+    pub fn test(&self, selection: &Selection) -> Result<Vec<Outcome>> {
+        check::validate(&self.plan, selection.suite.as_ref())?;
+        let built = self.build()?;
+        check::run(self.tools(), &built, &self.package(&built)?, selection)
+    }
+
+    pub fn tools(&self) -> Tools<'_> {
+        Tools { fetcher: self.fetcher, plan: &self.plan }
     }
 }

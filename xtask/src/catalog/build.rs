@@ -1,5 +1,6 @@
 //! The part of a recipe that says how it is built and what it ships.
 
+use super::check::Check;
 use super::{Name, RelPath, Template};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -50,12 +51,15 @@ pub struct Build {
     pub keep: BTreeMap<RelPath, RelPath>,
     /// By part. A recipe's top-level `[ship.*]` tables end up here too.
     pub ship: BTreeMap<Name, Ship>,
+    /// So do its top-level `[[check]]` tables.
+    pub check: Vec<Check>,
 }
 
 impl Build {
     /// Whether the recipe is built for its own sake, not only when another needs it.
-    pub fn is_goal(&self) -> bool {
-        !self.ship.is_empty()
+    pub fn is_goal(&self, suite: Option<&Name>) -> bool {
+        let is_run = |check: &Check| check.suite.is_none() || check.suite.as_ref() == suite;
+        !self.ship.is_empty() || self.check.iter().any(is_run)
     }
 
     /// Lays `variant` over this: lists grow, and its keys and single values win.
@@ -77,6 +81,7 @@ impl Build {
         self.programs.extend(variant.programs);
         self.keep.extend(variant.keep);
         self.ship.extend(variant.ship);
+        self.check.extend(variant.check);
     }
 }
 
@@ -119,4 +124,7 @@ pub struct Ship {
     pub icd: Option<RelPath>,
     /// The only symbols that these files' libraries may export.
     pub exports: Option<Vec<String>>,
+    /// Patterns of the functions that run only after the CPU was asked for its features.
+    #[serde(default)]
+    pub dispatched: Vec<String>,
 }

@@ -61,7 +61,8 @@ impl Document {
         span
     }
 
-    fn error_in(&self, span: Range<usize>, message: &str, hint: String) -> anyhow::Error {
+    /// An error that points at these bytes of the file.
+    pub fn error_in(&self, span: Range<usize>, message: &str, hint: String) -> anyhow::Error {
         let snippet = Snippet::source(&self.text)
             .path(&self.path)
             .annotation(AnnotationKind::Primary.span(span));

@@ -4,6 +4,7 @@
 
 mod board;
 mod build;
+pub mod check;
 mod document;
 pub mod embedded;
 mod names;

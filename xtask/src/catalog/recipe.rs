@@ -1,5 +1,6 @@
 //! `recipes/<name>.toml`: one upstream, and where its source comes from.
 
+use super::check::Check;
 use super::{
     Build, DebianFile, DebianPackage, Document, FileName, License, Name, Pin, RelPath, Ship,
     Version, VersionTemplate,
@@ -85,6 +86,8 @@ struct Written {
     #[serde(default)]
     ship: BTreeMap<Name, Ship>,
     #[serde(default)]
+    check: Vec<Check>,
+    #[serde(default)]
     variants: BTreeMap<Name, Build>,
 }
 
@@ -134,6 +137,7 @@ impl Written {
         }
         let mut build = self.build;
         build.ship.extend(self.ship);
+        build.check.extend(self.check);
         let selection = Selection { unpack: self.source.unpack, skip: self.source.skip };
         Ok(Recipe {
             name,

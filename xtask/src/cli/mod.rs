@@ -15,6 +15,7 @@ mod outdated;
 mod request;
 mod shell;
 mod summary;
+mod test_on;
 mod verify;
 
 use crate::catalog::embedded;
@@ -45,6 +46,8 @@ enum Command {
     Fetch(fetch::Args),
     /// Check the store against its checksums
     Verify(verify::Args),
+    /// Run the checks, or your aarch64 program, on the stack under emulation
+    TestOn(test_on::Args),
     /// Open a shell in a recipe's build sandbox
     Shell(shell::Args),
     /// Name what this machine lacks, and how to get it
@@ -70,6 +73,7 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Boards => boards::run(context),
         Command::Fetch(args) => fetch::run(args, context),
         Command::Verify(args) => verify::run(args, context),
+        Command::TestOn(args) => test_on::run(args, context),
         Command::Shell(args) => shell::run(args, context),
         Command::Doctor => doctor::run(context),
         Command::Clean(args) => clean::run(args, context),

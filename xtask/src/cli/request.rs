@@ -25,6 +25,9 @@ pub struct Request {
     /// How many compilers run at once [default: as many as cores and memory allow]
     #[arg(short, long, env = "OXCART_JOBS", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS as u64))]
     jobs: Option<usize>,
+    /// `test-on` sets this.
+    #[arg(skip)]
+    pub suite: Option<Name>,
 }
 
 #[derive(Clone)]
@@ -106,6 +109,7 @@ impl Request {
             with: self.with.clone(),
             debug,
             sources: self.source.iter().cloned().collect(),
+            suite: self.suite.clone(),
         })
     }
 }

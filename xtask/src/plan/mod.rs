@@ -3,7 +3,7 @@
 //! It looks at neither the store nor the machine, and changes nothing.
 
 pub mod configure;
-mod flags;
+pub mod flags;
 pub mod layout;
 mod step;
 
@@ -30,6 +30,8 @@ pub struct Options {
     pub debug: Vec<Name>,
     /// Folders that stand in for recipes' patched sources.
     pub sources: BTreeMap<Name, PathBuf>,
+    /// The suite of checks whose recipes are built as well.
+    pub suite: Option<Name>,
 }
 
 pub struct Plan {
@@ -43,8 +45,10 @@ pub struct Plan {
 impl Plan {
     /// The steps that make a release.
     pub fn new(catalog: &Catalog, board: Board, options: &Options) -> Result<Self> {
-        let goals =
-            catalog.recipes.values().filter(|recipe| effective(recipe, &board, options).is_goal());
+        let goals = catalog
+            .recipes
+            .values()
+            .filter(|recipe| effective(recipe, &board, options).is_goal(options.suite.as_ref()));
         let goals: Vec<_> = goals.map(|recipe| &recipe.name).collect();
         if goals.is_empty() {
             refuse!("no recipe in {} ships anything", catalog.dir().display(); "give one a `[ship.PART]` table");

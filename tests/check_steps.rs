@@ -1,0 +1,136 @@
+//! Checks on the emulated board, and `test-on`.
+
+use crate::check_gates::{end_with, faulty};
+use crate::support::{Project, Run};
+use oxcart::store::listing::Listing;
+
+const SHIP: &str = "ship.tools.files.'bin/act' = 'act'\n";
+
+fn check(name: &str, keys: &str) -> String {
+    format!("[[check]]\nname = '{name}'\npart = 'tools'\n{keys}\n")
+}
+
+/// The keys of a check of one step, which gives the installed program these `arguments`.
+fn act(arguments: &str, more: &str) -> String {
+    format!("steps = [{{ board = ['{{part}}/bin/act', {arguments}], {more} }}]")
+}
+
+#[test]
+fn a_step_fails_in_each_way_that_it_can() {
+    let compile = |flag: &str| {
+        format!(
+            "steps = [{{ board = ['{{part}}/bin/act', 'copy', '/dev/null', 'a.c'] }}, \
+             {{ cc = ['a.c', '{flag}'] }}, {{ board = ['{{output}}/act', 'copy', 'a.out', 'b'] }}]"
+        )
+    };
+    let cases: &[(&str, String, Option<&str>)] = &[
+        ("says", act("'say', 'a b', '{memory-mb}'", r"prints = ['^a b$', '^1024$']"), None),
+        ("silent", act("'say', 'no'", "prints = ['no', 'yes']"), Some("matches `yes`\n  no")),
+        ("status", act("'fail'", "prints = ['wrong']"), Some("with status 3\n  it went wrong")),
+        ("crash", act("'crash'", ""), Some("was killed by signal 11")),
+        ("hang", act("'hang'", "") + "\nseconds = 1", Some("was stopped after 1 s")),
+        ("flood", act("'flood'", ""), Some("was stopped after printing 16 MB")),
+        ("own-cpu", act("'dot'", ""), Some("was killed by signal 4")),
+        ("other-cpu", act("'dot'", "cpu = 'cortex-a76'"), None),
+        (
+            "environment",
+            act("'environment'", r"env.A = 'b', prints = ['\A((A=b|PWD=/mnt)\n){2}\z']"),
+            None,
+        ),
+        ("no-toolchain", act("'copy', '/usr/bin/clang', 'c'", ""), Some("No such file")),
+        ("links", compile("-shared"), None),
+        ("no-main", compile("-O2"), Some("undefined symbol: main")),
+    ];
+    let checks: String = cases.iter().map(|(name, keys, _)| check(name, keys)).collect();
+    let project = faulty(&format!("{SHIP}{checks}"));
+    let report = project.run(&["test-on", "rpi3", "--json"]).refuses(&["8 of 13"]).json();
+    for (name, _, expected) in cases {
+        let checks = report["checks"].as_array().unwrap();
+        let failure =
+            checks.iter().find(|check| check["name"] == *name).unwrap()["failure"].as_str();
+        assert_eq!(failure.is_some(), expected.is_some(), "{name}: {failure:?}");
+        assert!(failure.unwrap_or("").contains(expected.unwrap_or("")), "{name}: {failure:?}");
+    }
+}
+
+/// The checks that ran, and passed.
+fn passed(run: &Run) -> Vec<&str> {
+    let names = run.stderr.lines().filter_map(|line| line.trim().strip_prefix("Passed "));
+    let mut names: Vec<_> = names.map(|line| line.split(' ').next().unwrap()).collect();
+    names.sort_unstable();
+    names
+}
+
+#[test]
+fn a_pass_is_remembered_and_a_failure_keeps_the_last_release() {
+    let project = faulty(&format!("{SHIP}{}", check("says", &act("'say', 'a'", "prints = ['a']"))));
+    let build = || project.run(&["build-for", "rpi3"]);
+    assert_eq!(passed(build().succeeds()), ["elf/tools", "says"]);
+    assert_eq!(passed(build().succeeds()), [""; 0]);
+    assert_eq!(passed(project.run(&["test-on", "rpi3"]).succeeds()), ["elf/tools", "says"]);
+    project.edit("recipes/faulty.toml", "prints = ['a']", "prints = ['^a']");
+    assert_eq!(passed(build().succeeds()), ["says"]);
+
+    let release = || Listing::of(&project.dir.join("target/dist")).unwrap().digest();
+    let before = release();
+    project.edit("faulty/faulty.c", "puts(argv[i])", "puts(\"b\")");
+    for _ in 0..2 {
+        build().refuses(&["1 of 2 checks failed\nsays:", "no release was written"]);
+    }
+    assert_eq!(release(), before);
+}
+
+#[test]
+fn a_suite_runs_on_request_for_each_file_and_resumes() {
+    let each =
+        act("'copy', '{each}', 'copy'", "") + "\nsuite = 'long'\neach = '{output}/lib*e*.so'";
+    let project = faulty(&format!("{SHIP}{}", check("read", &each)));
+    let run = |more: &[&str]| project.run(&[&["test-on", "rpi3"], more].concat());
+    assert_eq!(passed(run(&[]).succeeds()), ["elf/tools"]);
+    let first = run(&["--suite", "long", "--filter", "absent"]);
+    assert_eq!(passed(first.succeeds()), ["read/libabsent.so"]);
+    assert_eq!(passed(run(&["--suite", "long"]).exits(0, &["2 checks"])), ["read/libfuture.so"]);
+    run(&["--suite", "lung"]).refuses(&["did you mean `long`?"]);
+    run(&["--filter", "absent"]).refuses(&["no check's name matches"]);
+    project.edit("recipes/faulty.toml", "*.so'", "*.dll'");
+    run(&["--suite", "long"]).refuses(&["no file matches", "recipes/faulty.toml:11"]);
+}
+
+#[test]
+fn a_mistaken_check_is_refused_before_the_build() {
+    let project = faulty("");
+    for (keys, texts) in [
+        (check("a", "steps = []"), ["has no step", "faulty.toml:9"]),
+        (check("a", "steps = [{ board = [] }]"), ["either `board", "faulty.toml:9"]),
+        (check("a", &act("'{prat}'", "")), ["did you mean `part`?", "faulty.toml:9"]),
+        (check("a", &act("'x'", "prints = ['(']")), ["unclosed group", "faulty.toml:9"]),
+        (check("a", &act("'x'", "")).replace("tools", "tool"), ["mean `tools`?", "faulty.toml:8"]),
+        (check("a", &act("'x'", "")) + "root = ['bord']", ["no set `bord`", "mean `board`?"]),
+    ] {
+        end_with(&project, &format!("{SHIP}{keys}"));
+        let run = project.run(&["build-for", "rpi3"]);
+        assert!(!run.refuses(&texts).stderr.contains("Building"));
+    }
+}
+
+fn on_board(project: &Project, words: &[&str]) -> Run {
+    project.run(&[&["test-on", "rpi3", "--env", "A=b=c", "--"], words].concat())
+}
+
+#[test]
+fn a_users_program_runs_in_their_folder() {
+    let project = faulty(SHIP);
+    let said = on_board(&project, &["act", "say", "$HOME; 'x'", "--help"]);
+    assert_eq!(said.succeeds().stdout, "$HOME; 'x'\n--help\n");
+    on_board(&project, &["act", "environment"]).exits(0, &["A=b=c\n"]);
+
+    let outside = project.output("faulty").join("act");
+    on_board(&project, &[outside.to_str().unwrap(), "fail"]).refuses(&["went wrong", "status 3"]);
+    std::fs::copy(outside, project.dir.join("my program")).unwrap();
+    project.write("in", "text");
+    on_board(&project, &["my program", "copy", "in", "out"]).succeeds();
+    assert_eq!(project.read("out"), "text");
+    on_board(&project, &["./my program", "crash"]).refuses(&["killed by signal 11"]);
+    on_board(&project, &["/bin/sh"]).refuses(&["not an aarch64 program"]);
+    on_board(&project, &["absent"]).refuses(&["no program `absent`"]);
+}

@@ -1,0 +1,59 @@
+// Files that each break one gate, and a program that misbehaves on request.
+
+#if OFFERS
+void offered(void) {}
+void stray(void) {}
+
+#elif USES
+void offered(void);
+void use(void) { offered(); }
+
+#elif NEWER
+void encrypt(void) { __asm__(".arch_extension aes\n aese v0.16b, v1.16b"); }
+void add_atomically(void) { __asm__(".arch_extension lse\n ldadd w0, w0, [x1]"); }
+
+#elif SOUND
+// The compiler's helper has ARMv8.1's atomics behind a test, and the data spells `aese`.
+int count(_Atomic int *counter) { return ++*counter; }
+void skip_data(void) { __asm__("b 1f\n .word 0x4e284820\n 1:"); }
+
+#elif ACT
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+extern char **environ;
+
+__attribute__((noinline)) static int fall(volatile int *nowhere) {
+  return *nowhere;
+}
+
+int main(int count, char **argv) {
+  const char *verb = argv[1];
+  if (!strcmp(verb, "say"))
+    for (int i = 2; i < count; i++)
+      puts(argv[i]);
+  if (!strcmp(verb, "environment"))
+    for (char **variable = environ; *variable; variable++)
+      puts(*variable);
+  if (!strcmp(verb, "copy")) {
+    FILE *from = fopen(argv[2], "r"), *to = fopen(argv[3], "w");
+    if (!from || !to)
+      return perror("copy"), 4;
+    for (int byte; (byte = getc(from)) != EOF;)
+      putc(byte, to);
+  }
+  if (!strcmp(verb, "fail"))
+    return puts("it went wrong"), 3;
+  if (!strcmp(verb, "crash"))
+    return fall(NULL);
+  if (!strcmp(verb, "dot"))
+    __asm__(".word 0x4e809400"); // sdot, of ARMv8.2
+  if (!strcmp(verb, "hang"))
+    pause();
+  static char page[1 << 16];
+  while (!strcmp(verb, "flood"))
+    fwrite(memset(page, '\n', sizeof page), sizeof page, 1, stdout);
+}
+#endif

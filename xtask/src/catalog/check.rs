@@ -1,0 +1,127 @@
+//! A recipe's `[[check]]` tables: commands that a release must get through.
+
+use super::{Name, template};
+use regex::RegexBuilder;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use toml::Spanned;
+
+/// The package set that holds all that a release may expect of a board.
+pub const BOARD_SET: &str = "board";
+
+const PLACEHOLDERS: [&str; 4] = ["part", "output", "memory-mb", "each"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: Name,
+    /// The part of the release that is installed for it.
+    pub part: Spanned<Name>,
+    /// A check of a suite runs only when that suite is asked for.
+    pub suite: Option<Name>,
+    /// The package sets that make the emulated board's files.
+    #[serde(default = "default_root")]
+    pub root: Vec<Name>,
+    /// A pattern of files. The check runs once for each, with its path as `{each}`.
+    pub each: Option<Spanned<Word>>,
+    /// The time limit of each step.
+    #[serde(default = "default_seconds")]
+    pub seconds: u32,
+    /// They run in order, in one folder that starts empty.
+    pub steps: Spanned<Vec<Step>>,
+}
+
+fn default_root() -> Vec<Name> {
+    vec![BOARD_SET.parse().expect("it is a name")]
+}
+
+fn default_seconds() -> u32 {
+    300
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "WrittenStep")]
+pub struct Step {
+    pub action: Action,
+    /// The step must end with status 0, and its output must match all of these.
+    pub prints: Vec<Pattern>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Action {
+    /// A command for the board.
+    Board {
+        words: Vec<Word>,
+        /// Its whole environment.
+        env: BTreeMap<Name, Word>,
+        /// Another CPU than the board's, which only an emulator can offer.
+        cpu: Option<Name>,
+    },
+    /// Arguments for the toolchain's C compiler, which builds for the board.
+    Cc(Vec<Word>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenStep {
+    board: Option<Vec<Word>>,
+    cc: Option<Vec<Word>>,
+    #[serde(default)]
+    env: BTreeMap<Name, Word>,
+    cpu: Option<Name>,
+    #[serde(default)]
+    prints: Vec<Pattern>,
+}
+
+impl TryFrom<WrittenStep> for Step {
+    type Error = &'static str;
+
+    fn try_from(step: WrittenStep) -> Result<Self, Self::Error> {
+        let WrittenStep { board, cc, env, cpu, prints } = step;
+        let action = match (board, cc) {
+            (Some(words), None) if !words.is_empty() => Action::Board { words, env, cpu },
+            (None, Some(words)) if env.is_empty() && cpu.is_none() => Action::Cc(words),
+            (None, Some(_)) => return Err("only a `board` step takes `env` and `cpu`"),
+            _ => return Err("a step has either `board = [PROGRAM, …]` or `cc = [ARGUMENT, …]`"),
+        };
+        Ok(Self { action, prints })
+    }
+}
+
+/// An argument or a variable's value, with placeholders.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Word(String);
+
+impl Word {
+    pub fn expand(&self, value: impl Fn(&str) -> String) -> String {
+        template::expand(&self.0, value)
+    }
+}
+
+impl TryFrom<String> for Word {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        template::validate(&text, &PLACEHOLDERS).map(|()| Self(text))
+    }
+}
+
+/// A regular expression in which `^` and `$` match at every line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(pub regex::Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        RegexBuilder::new(&text).multi_line(true).build().map(Self)
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.0.as_str().to_owned()
+    }
+}

@@ -1,0 +1,99 @@
+//! A board under QEMU's user-mode emulation: its CPU, and none but its own files.
+
+use super::capture::{Finished, capture};
+use super::install::Installation;
+use super::job::{Call, Job, Places, Site};
+use super::tools::{OUTPUT, Tools, working_in};
+use crate::build::sandbox::Sandbox;
+use crate::catalog::Name;
+use crate::package::Part;
+use crate::support::{files, parallel};
+use anyhow::Result;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+const QEMU: &str = "/oxcart/qemu-aarch64";
+
+#[derive(Clone)]
+pub struct Emulator {
+    sandbox: Sandbox,
+    cpu: Name,
+    options: Vec<String>,
+}
+
+impl Emulator {
+    /// The board with the files of the package `sets`, and an empty environment.
+    pub fn new(tools: Tools, sets: &[&str], installation: Option<&Installation>) -> Result<Self> {
+        let root = tools.unpacked(sets)?;
+        let mut sandbox = Sandbox::new(&root).without_environment().read_only(&tools.qemu()?, QEMU);
+        if let Some(installation) = installation {
+            // A read-only root takes no new file, so /etc is put together anew.
+            sandbox = sandbox.with(["--tmpfs", "/etc"]);
+            for etc in [root.join("etc"), installation.on_host("/etc")] {
+                for (path, _) in files::walk(&etc)?.iter().filter(|(_, kind)| kind.is_file()) {
+                    sandbox =
+                        sandbox.read_only(&etc.join(path), &format!("/etc/{}", path.display()));
+                }
+            }
+            sandbox = sandbox.read_only(&installation.on_host("/opt"), "/opt");
+        }
+        Ok(Self { sandbox, cpu: tools.plan.board.facts.cpu.clone(), options: Vec::new() })
+    }
+
+    /// Changes the sandbox, as by mounting a folder.
+    pub fn within(self, change: impl FnOnce(Sandbox) -> Sandbox) -> Self {
+        Self { sandbox: change(self.sandbox), ..self }
+    }
+
+    /// Sets a variable inside only, where `LD_PRELOAD` cannot reach bubblewrap.
+    pub fn env(self, name: &str, value: &str) -> Self {
+        self.within(|sandbox| sandbox.with(["--setenv", name, value]))
+    }
+
+    /// Adds options of QEMU's own.
+    pub fn with(mut self, options: &[&str]) -> Self {
+        self.options.extend(options.iter().map(|&option| option.to_owned()));
+        self
+    }
+
+    /// Runs an aarch64 program, given by its path. It can start no other.
+    pub fn command(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = self.sandbox.command([QEMU, "-cpu", self.cpu.as_str()]);
+        command.args(&self.options).arg("--").args(words);
+        command
+    }
+}
+
+/// The site at which each check has the board to itself, with only its own part installed.
+pub struct Emulated<'a> {
+    tools: Tools<'a>,
+    installations: BTreeMap<Name, Installation>,
+}
+
+impl<'a> Emulated<'a> {
+    pub fn new(tools: Tools<'a>, parts: &[&Part]) -> Result<Self> {
+        let install =
+            |part: &&Part| Ok((part.manifest.part.clone(), Installation::new(tools, &[part])?));
+        let installations = parallel::map(parts, parallel::cores(), install);
+        Ok(Self { tools, installations: installations.into_iter().collect::<Result<_>>()? })
+    }
+}
+
+impl Site for Emulated<'_> {
+    fn places(&self, job: &Job) -> Places {
+        Places { part: Installation::part(job.part()), output: OUTPUT.to_owned() }
+    }
+
+    fn run(&self, job: &Job, call: &Call, work: &Path) -> Result<Finished> {
+        let mut emulator =
+            Emulator::new(self.tools, &job.sets(), self.installations.get(job.part()))?.within(
+                |sandbox| working_in(sandbox.read_only(&job.output.prefix(), OUTPUT), work),
+            );
+        emulator.cpu = call.cpu.clone().unwrap_or(emulator.cpu);
+        let emulator =
+            call.env.iter().fold(emulator, |board, (name, value)| board.env(name, value));
+        capture(emulator.command(&call.words), call.limit)
+    }
+}

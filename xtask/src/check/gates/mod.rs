@@ -1,0 +1,85 @@
+//! What every shipped ELF file must satisfy, judged without running it.
+
+mod instructions;
+mod linking;
+
+use super::tools::Tools;
+use crate::catalog::check::BOARD_SET;
+use crate::catalog::{Name, Ship};
+use crate::package::Part;
+use crate::plan::Plan;
+use crate::support::files;
+use anyhow::{Context, Result};
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{Architecture, LittleEndian, Object, elf};
+use std::path::Path;
+
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+/// The largest page of an aarch64 kernel. One system image boots on boards with different ones.
+const LARGEST_PAGE: u64 = 64 << 10;
+/// How many names a message lists.
+const LISTED: usize = 8;
+
+/// What each recipe puts into `part`.
+pub fn ships<'a>(plan: &'a Plan, part: &Name) -> Vec<&'a Ship> {
+    plan.steps.iter().filter_map(|step| step.build.ship.get(part)).collect()
+}
+
+/// The faults of a part's ELF files, a line each, if there are any.
+pub fn inspect(tools: Tools, part: &Part) -> Result<Option<String>> {
+    let board = tools.unpacked(&[BOARD_SET])?;
+    let libraries = linking::Libraries::of(&[&board, &part.files])?;
+    let ships = ships(tools.plan, &part.manifest.part);
+    let mut lines = Vec::new();
+    for (path, metadata) in files::walk(&part.files)? {
+        if metadata.is_file() && files::is_elf(&part.files.join(&path))? {
+            let ship = ships.iter().find(|ship| ship.files.keys().any(|to| path.starts_with(to)));
+            let faults = faults(tools, part, &path, ship.copied(), &libraries)
+                .with_context(|| format!("cannot inspect {}", path.display()))?;
+            lines.extend(faults.iter().map(|fault| format!("{} {fault}", path.display())));
+        }
+    }
+    Ok((!lines.is_empty()).then(|| lines.join("\n")))
+}
+
+fn faults(
+    tools: Tools,
+    part: &Part,
+    path: &Path,
+    ship: Option<&Ship>,
+    libraries: &linking::Libraries,
+) -> Result<Vec<String>> {
+    let bytes = fs_err::read(part.files.join(path))?;
+    let is_aarch64 = |elf: &Elf| elf.architecture() == Architecture::Aarch64;
+    let Some(elf) = Elf::parse(&*bytes).ok().filter(is_aarch64) else {
+        return Ok(vec!["is not an aarch64 file".to_owned()]);
+    };
+    let mut faults = libraries.unmet_needs(&elf)?;
+    if let Some(allowed) = ship.and_then(|ship| ship.exports.as_ref()) {
+        faults.extend(linking::stray_exports(&elf, allowed)?);
+    }
+    faults.extend(misaligned(&elf));
+    let dispatched = ship.map_or(&[][..], |ship| &ship.dispatched);
+    faults.extend(instructions::beyond_the_cpu(tools, &elf, &part.debug, dispatched)?);
+    Ok(faults)
+}
+
+fn misaligned(elf: &Elf) -> Option<String> {
+    let headers = elf.elf_program_headers().iter();
+    let loaded = headers.filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD);
+    let alignment = loaded.map(|header| header.p_align(LittleEndian)).min()?;
+    (alignment < LARGEST_PAGE).then(|| {
+        format!("is aligned to {alignment} bytes, so it does not load where pages are 64 KB")
+    })
+}
+
+/// `a, b, c and 5 more`, unless there are none.
+fn listed(names: impl IntoIterator<Item = String>) -> Option<String> {
+    let names: Vec<_> = names.into_iter().collect();
+    match names.len() {
+        0 => None,
+        ..=LISTED => Some(names.join(", ")),
+        all => Some(format!("{} and {} more", names[..LISTED].join(", "), all - LISTED)),
+    }
+}

@@ -1,0 +1,192 @@
+//! Holds a release to the ELF gates, and runs the recipes' checks on it.
+//!
+//! It knows no package by name: what runs, and what that must print, is in the catalog.
+
+pub mod capture;
+pub mod emulator;
+mod gates;
+pub mod install;
+pub mod job;
+pub mod program;
+pub mod tools;
+
+use crate::build::Built;
+use crate::catalog::check::BOARD_SET;
+use crate::catalog::{Name, Root};
+use crate::package::{Part, Release};
+use crate::plan::Plan;
+use crate::support::digest::Digest;
+use crate::support::error::suggest;
+use crate::support::progress::{self, Task, Unit};
+use crate::support::{files, parallel, process};
+use anyhow::{Result, bail};
+use emulator::Emulated;
+use job::{Job, Site};
+use regex::Regex;
+use std::collections::BTreeSet;
+use std::time::Instant;
+use tools::Tools;
+
+/// The kind of store entry that records a pass.
+pub const KIND: &str = "checks";
+/// In every key. Raise it when the gates or the judging of steps grow stricter.
+const REVISION: u32 = 1;
+
+/// Which checks run.
+#[derive(Default)]
+pub struct Selection {
+    /// This suite's, in place of the gates and checks that every release must pass.
+    pub suite: Option<Name>,
+    /// Only those whose names match.
+    pub filter: Option<Regex>,
+    /// Also those that have passed before.
+    pub again: bool,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Outcome {
+    pub name: String,
+    /// What went wrong, if anything did.
+    pub failure: Option<String>,
+    /// Whether it had passed before, and was not run.
+    pub remembered: bool,
+    pub seconds: f64,
+}
+
+enum Item<'a> {
+    Gates(&'a Part),
+    Job(&'a Part, Job<'a>),
+}
+
+impl Item<'_> {
+    fn name(&self) -> String {
+        match self {
+            Self::Gates(part) => format!("elf/{}", part.manifest.part),
+            Self::Job(_, job) => job.name.clone(),
+        }
+    }
+
+    /// Digests everything that decides the outcome.
+    fn key(&self, plan: &Plan) -> Result<Digest> {
+        let (sets, own) = match self {
+            Self::Gates(part) => {
+                let ships = gates::ships(plan, &part.manifest.part);
+                (vec![BOARD_SET], Digest::of_value(&(part.contents, ships)))
+            }
+            Self::Job(part, job) => {
+                let inputs = (part.sha256, &job.name, job.check, job.output.digest());
+                (job.sets(), Digest::of_value(&inputs))
+            }
+        };
+        let roots = [Tools::roots(plan)?, vec![plan.toolchain.root(&sets)?]].concat();
+        let roots: Vec<_> = roots.iter().map(Root::digest).collect();
+        Ok(Digest::of_value(&(REVISION, &plan.board.facts, roots, own)))
+    }
+}
+
+/// The roots that the gates and the checks of no suite run in.
+pub fn roots(plan: &Plan) -> Result<Vec<Root>> {
+    let mut roots = Tools::roots(plan)?;
+    roots.push(plan.toolchain.root(&[BOARD_SET])?);
+    for (_, check) in job::checks(plan, None) {
+        roots.push(plan.toolchain.root(&check.root.iter().map(Name::as_str).collect::<Vec<_>>())?);
+    }
+    Ok(roots)
+}
+
+/// Refuses a check that could never run or never fail, before anything is built.
+pub fn validate(plan: &Plan, suite: Option<&Name>) -> Result<()> {
+    let parts = plan.steps.iter().flat_map(|step| step.build.ship.keys());
+    let parts: BTreeSet<_> = parts.map(Name::as_str).collect();
+    for (recipe, check) in job::checks(plan, suite) {
+        let part = check.part.get_ref().as_str();
+        if !parts.contains(part) {
+            let message = format!("the release has no part `{part}`");
+            let hint = suggest(part, "parts", parts.iter().copied());
+            return Err(recipe.document.error_in(check.part.span(), &message, hint));
+        }
+        if check.steps.get_ref().is_empty() {
+            let hint = "add `{ board = [PROGRAM, …] }`".to_owned();
+            return Err(recipe.document.error_in(
+                check.steps.span(),
+                "the check has no step",
+                hint,
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Checks a release under emulation. The tools' plan, which made `built`, has passed [`validate`].
+pub fn run(
+    tools: Tools,
+    built: &Built,
+    release: &Release,
+    selection: &Selection,
+) -> Result<Vec<Outcome>> {
+    let store = &tools.fetcher.store;
+    let gated = release.parts.iter().filter(|_| selection.suite.is_none());
+    let mut items: Vec<_> = gated.map(Item::Gates).collect();
+    for job in job::jobs(tools, built, selection.suite.as_ref())? {
+        let part = release.parts.iter().find(|part| part.manifest.part == *job.part());
+        items.push(Item::Job(part.expect("the checks were validated"), job));
+    }
+    items.retain(|item| selection.filter.as_ref().is_none_or(|it| it.is_match(&item.name())));
+
+    let (mut outcomes, mut pending) = (Vec::new(), Vec::new());
+    for item in items {
+        let key = item.key(tools.plan)?;
+        if selection.again || store.peek(KIND, key).is_none() {
+            pending.push((item, key));
+        } else {
+            let name = item.name();
+            outcomes.push(Outcome { name, failure: None, remembered: true, seconds: 0.0 });
+        }
+    }
+    let is_run = |part: &&Part| {
+        pending
+            .iter()
+            .any(|(item, _)| matches!(item, Item::Job(own, _) if own.sha256 == part.sha256))
+    };
+    let site = Emulated::new(tools, &release.parts.iter().filter(is_run).collect::<Vec<_>>())?;
+    let task = Task::new("Checking", "under emulation", Unit::Items, pending.len() as u64);
+    let ran = parallel::map(&pending, parallel::cores(), |(item, key)| {
+        let outcome = reported(item.name(), || match item {
+            Item::Gates(part) => gates::inspect(tools, part),
+            Item::Job(_, job) => job.perform(tools, &site),
+        })?;
+        match outcome.failure {
+            None => drop(store.ensure(KIND, *key, |_| Ok(()))?),
+            Some(_) => files::remove(&store.entry_dir(KIND, *key))?,
+        }
+        task.advance(1);
+        Ok(outcome)
+    });
+    outcomes.extend(ran.into_iter().collect::<Result<Vec<_>>>()?);
+    Ok(outcomes)
+}
+
+/// Runs jobs at any site, one after another, and remembers nothing.
+pub fn run_at(tools: Tools, site: &dyn Site, jobs: &[Job]) -> Result<Vec<Outcome>> {
+    jobs.iter().map(|job| reported(job.name.clone(), || job.perform(tools, site))).collect()
+}
+
+fn reported(name: String, work: impl FnOnce() -> Result<Option<String>>) -> Result<Outcome> {
+    let started = Instant::now();
+    let failure = work()?;
+    let verb = if failure.is_some() { "Failed" } else { "Passed" };
+    progress::status(verb, format!("{name} in {}", progress::duration(started.elapsed())));
+    Ok(Outcome { name, failure, remembered: false, seconds: started.elapsed().as_secs_f64() })
+}
+
+/// An error that tells of each failure, if there is one. The caller adds the hint.
+pub fn require(outcomes: &[Outcome]) -> Result<()> {
+    let tell = |outcome: &Outcome| {
+        Some(format!("{}:\n{}", outcome.name, process::indent(outcome.failure.as_ref()?)))
+    };
+    let failures: Vec<_> = outcomes.iter().filter_map(tell).collect();
+    if !failures.is_empty() {
+        bail!("{} of {} checks failed\n{}", failures.len(), outcomes.len(), failures.join("\n"));
+    }
+    Ok(())
+}

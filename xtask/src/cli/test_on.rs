@@ -1,0 +1,98 @@
+//! `test-on`
+
+use super::Context;
+use super::request::Request;
+use crate::catalog::{Name, Recipe};
+use crate::check::capture::End;
+use crate::check::program::Program;
+use crate::check::{self, Selection};
+use crate::pipeline::Pipeline;
+use crate::refuse;
+use crate::support::error::{Hint, suggest};
+use crate::support::{process, progress};
+use anyhow::Result;
+use regex::Regex;
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name from `boards`, or the path of your own board's .toml file
+    board: String,
+    /// Run a longer suite in place of the checks; what has passed is not run again
+    #[arg(long, conflicts_with = "program")]
+    suite: Option<Name>,
+    /// Run only the checks whose names match
+    #[arg(long, value_name = "REGEX", conflicts_with = "program")]
+    filter: Option<Regex>,
+    /// Set a variable for PROGRAM, whose environment is otherwise empty
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, requires = "program")]
+    env: Vec<(String, String)>,
+    /// Add a package set of toolchains/packages.toml to the board that PROGRAM runs on
+    #[arg(long, value_name = "SET", value_delimiter = ',', requires = "program")]
+    packages: Vec<Name>,
+    /// Your aarch64 program and its arguments, to run in this folder in place of the checks
+    #[arg(last = true)]
+    program: Vec<OsString>,
+    #[command(flatten)]
+    request: Request,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) =
+        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn run(mut args: Args, context: &Context) -> Result<()> {
+    args.request.suite = args.suite.clone();
+    let pipeline = args.request.pipeline(context, &args.board)?;
+    if args.program.is_empty() {
+        checks(args, pipeline, context)
+    } else {
+        program(&args, &pipeline, context)
+    }
+}
+
+fn checks(args: Args, pipeline: Pipeline, context: &Context) -> Result<()> {
+    if let Some(suite) = &args.suite {
+        let builds = pipeline.catalog.recipes.values().flat_map(Recipe::builds);
+        let checks = builds.flat_map(|(_, build)| &build.check);
+        let known: BTreeSet<_> = checks.filter_map(|check| check.suite.as_ref()).collect();
+        if !known.contains(suite) {
+            refuse!("there is no suite `{suite}`"; "{}", suggest(suite.as_str(), "suites", known.into_iter().map(Name::as_str)));
+        }
+    }
+    let selection =
+        Selection { again: args.suite.is_none(), suite: args.suite, filter: args.filter };
+    let outcomes = pipeline.test(&selection)?;
+    if outcomes.is_empty() {
+        refuse!("no check's name matches the filter"; "without `--filter`, each check's name is printed as it ends");
+    }
+    context.print(&json!({ "checks": outcomes }), [])?;
+    check::require(&outcomes)
+        .hint("`--filter NAME` repeats one check; docs/debugging.md tells how to find a crash")?;
+    progress::status("Finished", format!("{} checks passed under emulation", outcomes.len()));
+    Ok(())
+}
+
+fn program(args: &Args, pipeline: &Pipeline, context: &Context) -> Result<()> {
+    let release = pipeline.package(&pipeline.build()?)?;
+    let name = Path::new(&args.program[0]);
+    let program = Program::find(pipeline.tools(), &release, name, &args.packages)?;
+    let emulator =
+        args.env.iter().fold(program.emulator, |board, (name, value)| board.env(name, value));
+    let mut command = emulator.command([program.path]);
+    command.args(&args.program[1..]);
+    if context.global.json {
+        command.stdout(std::io::stderr());
+    }
+    let status = process::spawn(&mut command)?.wait()?;
+    context.print(&json!({ "status": status.code() }), [])?;
+    if !status.success() {
+        refuse!("{} {} under emulation", name.display(), End::Exited(status); "docs/debugging.md tells how to find a crash");
+    }
+    Ok(())
+}
