@@ -36,3 +36,20 @@ pub fn write(folders: &'static Folders, dir: &Path) -> Result<()> {
         .iter()
         .try_for_each(|(path, bytes)| files::write_atomic(&dir.join(path), bytes))
 }
+
+/// Writes the catalog into a user's folder, unless that would replace a file that differs.
+pub fn write_new(folders: &'static Folders, dir: &Path) -> Result<()> {
+    for (path, bytes) in contents(folders) {
+        let path = dir.join(path);
+        if path.symlink_metadata().is_ok() && std::fs::read(&path).ok().as_deref() != Some(bytes) {
+            crate::refuse!("{} exists, with other content", path.display(); "nothing was written; give a new folder");
+        }
+    }
+    write(folders, dir)?;
+    let ignore = dir.join(".gitignore");
+    if ignore.symlink_metadata().is_ok() {
+        Ok(())
+    } else {
+        files::write_atomic(&ignore, "/target\n")
+    }
+}

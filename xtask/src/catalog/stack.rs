@@ -12,6 +12,9 @@ use std::path::Path;
 /// The largest patch that oxcart reads.
 pub const MAX_PATCH_BYTES: u64 = 64 << 20;
 
+/// The most that the patches of one stack may add up to.
+pub const MAX_STACK_BYTES: u64 = 256 << 20;
+
 /// One line of a series that names a patch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -71,12 +74,14 @@ impl Stack {
     /// Reads the series file `series` and the patches beside it. Messages call it `path`.
     pub fn read(series: &Path, path: String) -> Result<Self> {
         let text = fs::read_to_string(series).hint("a series is a text file in UTF-8")?;
-        let mut patches = Vec::new();
+        let (mut patches, mut total) = (Vec::new(), 0);
         for entry in parse_series(&path, &text)? {
             let file = series.parent().unwrap_or(Path::new("")).join(&entry.name);
             let place = format!("{path}:{}", entry.line);
-            if file.metadata().is_ok_and(|file| file.len() > MAX_PATCH_BYTES) {
-                refuse!("{place}: `{}` is over the limit of {} MiB", entry.name, MAX_PATCH_BYTES >> 20; "split the patch");
+            let size = file.metadata().map_or(0, |file| file.len());
+            total += size;
+            if size > MAX_PATCH_BYTES || total > MAX_STACK_BYTES {
+                refuse!("{place}: `{}` passes the limit of {} MiB a patch or {} MiB a stack", entry.name, MAX_PATCH_BYTES >> 20, MAX_STACK_BYTES >> 20; "split the patch");
             }
             let bytes =
                 fs::read(file).context(place).hint("restore the patch, or remove its line")?;
@@ -101,8 +106,8 @@ impl Patch {
                 .iter()
                 .any(|mark| line.starts_with(mark.as_bytes()))
         };
-        let header =
-            self.bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !opens(line));
-        &self.bytes[header.map(<[u8]>::len).sum()..]
+        let bytes = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
+        let header = bytes.split_inclusive(|&byte| byte == b'\n').take_while(|line| !opens(line));
+        &bytes[header.map(<[u8]>::len).sum()..]
     }
 }

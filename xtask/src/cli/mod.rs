@@ -9,9 +9,11 @@ mod clean;
 mod context;
 mod doctor;
 mod fetch;
+mod init;
 mod lock;
 mod manual;
 mod outdated;
+mod patch;
 mod request;
 mod shell;
 mod summary;
@@ -48,6 +50,11 @@ enum Command {
     Verify(verify::Args),
     /// Run the checks, or your aarch64 program, on the stack under emulation
     TestOn(test_on::Args),
+    /// Work on a recipe's patch stack
+    #[command(subcommand)]
+    Patch(patch::Command),
+    /// Write a copy of the built-in catalog, to carry your own patches in
+    Init(init::Args),
     /// Open a shell in a recipe's build sandbox
     Shell(shell::Args),
     /// Name what this machine lacks, and how to get it
@@ -74,6 +81,8 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Fetch(args) => fetch::run(args, context),
         Command::Verify(args) => verify::run(args, context),
         Command::TestOn(args) => test_on::run(args, context),
+        Command::Patch(command) => patch::run(command, context),
+        Command::Init(args) => init::run(args, context),
         Command::Shell(args) => shell::run(args, context),
         Command::Doctor => doctor::run(context),
         Command::Clean(args) => clean::run(args, context),

@@ -1,7 +1,7 @@
 //! Applies a stack exactly: a hunk may have moved, but all of its context must match.
 
 use super::diff::Diff;
-use super::tree::{Changes, Failure, Tree};
+use super::tree::{Cause, Changes, Failure, Tree};
 use crate::catalog::stack::Patch;
 use crate::catalog::{Selection, Stack};
 use crate::support::error::{Status, hinted};
@@ -29,7 +29,11 @@ pub fn patched_copy(
 ) -> Result<()> {
     let mut tree = Tree::new(pristine);
     for (patch, diff) in stack.patches.iter().zip(diffs(stack)?) {
-        push(&mut tree, &within(diff, selection))?.require(stack, patch)?;
+        let fate = match moved_from_outside(&diff, selection) {
+            Some(failure) => Fate::Failed(failure),
+            None => push(&mut tree, &within(diff, selection))?,
+        };
+        fate.require(stack, patch)?;
     }
     for (path, _) in files::walk(pristine)? {
         if !tree.changes.contains_key(&path) {
@@ -59,15 +63,35 @@ pub fn touched(diffs: &[Diff]) -> BTreeSet<PathBuf> {
     diffs.iter().flat_map(Diff::paths).collect()
 }
 
-/// Applies `diff` to `tree`, wholly or not at all.
-pub fn push(tree: &mut Tree, diff: &Diff) -> Result<Fate> {
+/// What would become of `diff` on `tree`.
+pub fn fate(tree: &Tree, diff: &Diff) -> Result<Fate> {
     Ok(match tree.attempt(diff)? {
-        Ok(changes) => {
-            tree.record(&changes);
-            Fate::Applied(changes)
-        }
+        Ok(changes) => Fate::Applied(changes),
         Err(failure) if tree.has(diff)? => Fate::AlreadyApplied(failure),
         Err(failure) => Fate::Failed(failure),
+    })
+}
+
+/// Applies `diff` to `tree`, wholly or not at all.
+pub fn push(tree: &mut Tree, diff: &Diff) -> Result<Fate> {
+    let fate = fate(tree, diff)?;
+    if let Fate::Applied(changes) = &fate {
+        tree.record(changes);
+    }
+    Ok(fate)
+}
+
+/// A rename or a copy into the selection of a file that is not in it, and so is never unpacked.
+pub fn moved_from_outside(diff: &Diff, selection: &Selection) -> Option<Failure> {
+    diff.files.iter().enumerate().find_map(|(index, file)| {
+        let old = file
+            .old
+            .as_ref()
+            .filter(|old| file.head.moved.is_some() && !selection.contains(old))?;
+        let why =
+            format!("comes from {}, which a recipe's `unpack` or `skip` leaves out", old.display());
+        let path = file.path().to_owned();
+        selection.contains(&path).then_some(Failure { file: index, path, cause: Cause::Other(why) })
     })
 }
 

@@ -99,7 +99,8 @@ impl Header {
     pub fn field(&self, name: &str) -> Option<&str> {
         self.body.lines().find_map(|line| {
             let (key, value) = line.split_once(':')?;
-            key.eq_ignore_ascii_case(name).then(|| value.trim())
+            // DEP-3's template shows each field with a `<placeholder>`.
+            Some(value.trim()).filter(|it| key.eq_ignore_ascii_case(name) && !it.starts_with('<'))
         })
     }
 
@@ -147,6 +148,17 @@ impl Header {
         (seconds > 0).then_some((seconds, zone))
     }
 
+    /// The body, with any diff in it quoted, so that no tool takes that for part of the patch.
+    pub fn safe_body(&self) -> String {
+        let line = |line: &str| {
+            let marks = ["--- ", "+++ ", "*** ", "@@ -", "diff -", "Index: ", "Binary files "];
+            let is_diff = marks.iter().any(|mark| line.trim_start().starts_with(mark));
+            let opens_mail = line.starts_with("From ") && opens_commit(line.as_bytes());
+            format!("{}{line}\n", if is_diff || opens_mail { "> " } else { "" })
+        };
+        self.body.lines().map(line).collect()
+    }
+
     /// The header as `git format-patch` would write it, up to the first file.
     pub fn to_mail(&self) -> String {
         let subject =
@@ -155,13 +167,7 @@ impl Header {
         let field =
             |(name, value): (_, &Option<String>)| Some(format!("{name}: {}\n", value.as_ref()?));
         let fields: String = fields.into_iter().filter_map(field).collect();
-        // A diff that the description quotes must not be taken for part of the patch.
-        let line = |line: &str| {
-            let marks = ["--- ", "+++ ", "*** ", "@@ -", "diff -", "Index: ", "Binary files "];
-            let is_diff = marks.iter().any(|mark| line.trim_start().starts_with(mark));
-            format!("{}{line}\n", if is_diff || opens_commit(line.as_bytes()) { "> " } else { "" })
-        };
-        let body: String = self.body.lines().map(line).collect();
+        let body = self.safe_body();
         match (fields.as_str(), body.as_str()) {
             ("", "") => String::new(),
             ("", body) => format!("{body}---\n"),

@@ -116,6 +116,11 @@ impl Repo {
     /// Commits every file of the folder `pristine`, then each of `steps`, in one run of git.
     /// Any earlier history is replaced. No file is checked out.
     pub fn fill(&self, pristine: &Path, steps: &[(Message, Changes)]) -> Result<()> {
+        self.fill_from(&[pristine], steps)
+    }
+
+    /// Like [`Self::fill`], for a source whose files lie in several folders.
+    pub fn fill_from(&self, pristine: &[&Path], steps: &[(Message, Changes)]) -> Result<()> {
         self.import(Some(pristine), steps)
     }
 
@@ -125,14 +130,14 @@ impl Repo {
         self.import(None, steps)
     }
 
-    fn import(&self, pristine: Option<&Path>, steps: &[(Message, Changes)]) -> Result<()> {
+    fn import(&self, pristine: Option<&[&Path]>, steps: &[(Message, Changes)]) -> Result<()> {
         let mut git = self.git();
-        git.args(["fast-import", "--quiet", "--force", "--done"]);
+        git.args(["fast-import", "--quiet", "--force", "--done", "--depth=0"]);
         let mut child = process::spawn(git.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
         let mut out = BufWriter::new(child.stdin.take().expect("it was piped"));
         let mut write = || -> Result<()> {
             match pristine {
-                Some(dir) => write_pristine(&mut out, dir)?,
+                Some(folders) => write_pristine(&mut out, folders)?,
                 None => writeln!(out, "reset refs/heads/{BRANCH}\nfrom {PRISTINE}^0")?,
             }
             for (position, (message, changes)) in steps.iter().enumerate() {
@@ -188,13 +193,15 @@ pub fn render(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
     Ok(repo.commits()?.into_iter().map(|commit| commit.diff).collect())
 }
 
-fn write_pristine(out: &mut impl Write, pristine: &Path) -> Result<()> {
+fn write_pristine(out: &mut impl Write, folders: &[&Path]) -> Result<()> {
     let header = Header { subject: "The pristine source".into(), ..Header::default() };
     open_commit(out, &Message { name: None, header }, 0)?;
-    for (path, _) in files::walk(pristine)? {
-        if !path.iter().any(|part| part == ".git") {
-            write_change(out, &path, &File::read(&pristine.join(&path))?)?;
-        }
+    let mut found = std::collections::BTreeMap::new();
+    for folder in folders {
+        found.extend(files::walk(folder)?.into_iter().map(|(path, _)| (path, folder)));
+    }
+    for (path, folder) in found.iter().filter(|(path, _)| !path.iter().any(|part| part == ".git")) {
+        write_change(out, path, &File::read(&folder.join(path))?)?;
     }
     Ok(writeln!(out, "reset {PRISTINE}\nfrom refs/heads/{BRANCH}")?)
 }

@@ -1,6 +1,6 @@
 //! A source as patches leave it: a folder that is only read, under changes that are held in memory.
 
-use super::diff::{Diff, FileDiff, Mode, Move};
+use super::diff::{Diff, EMPTY_BLOB, FileDiff, Mode, Move};
 use super::place;
 use crate::support::{files, git, process};
 use anyhow::Result;
@@ -166,6 +166,12 @@ impl Draft<'_> {
             None if diff.old.is_some() && !from_nothing => return Ok(Err(Cause::Missing)),
             old => old.unwrap_or_default(),
         };
+        if to != from && self.get(to)?.is_some() {
+            return Ok(Err(Cause::Exists));
+        }
+        if diff.new.is_some() && self.is_folder(to)? {
+            return Ok(Err(Cause::Other("is a folder".into())));
+        }
         if let Some(obstacle) = self.obstacle(to)? {
             let why = format!("lies behind {}, which is not a folder", obstacle.display());
             return Ok(Err(Cause::Other(why)));
@@ -186,6 +192,25 @@ impl Draft<'_> {
         }
         self.changes.insert(to.to_owned(), diff.new.as_ref().map(|_| new));
         Ok(Ok(()))
+    }
+
+    /// Whether any file lies below `path`.
+    fn is_folder(&self, path: &Path) -> Result<bool> {
+        let mut inside = Vec::new();
+        for changes in [&self.changes, &self.tree.changes] {
+            let after = changes.range(path.to_owned()..).map(|(other, _)| other);
+            inside.extend(after.take_while(|other| other.starts_with(path)).cloned());
+        }
+        let folder = self.tree.base.join(path);
+        if folder.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            inside.extend(files::walk(&folder)?.into_iter().map(|(below, _)| path.join(below)));
+        }
+        for other in inside.iter().filter(|other| *other != path) {
+            if self.get(other)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// A file or a link that stands where `path` needs a folder.
@@ -239,8 +264,7 @@ fn binary(diff: &FileDiff, old: &File) -> Result<Result<Vec<u8>, Cause>> {
     let data = place::lines(&diff.text).into_iter().skip_while(|line| !line.starts_with(b"index "));
     let data = data.collect::<Vec<_>>().concat();
     // git writes zeros for a side with no file; here that side is an empty one.
-    let empty = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
-    let data = bstr::ByteSlice::replacen(&data[..], "0".repeat(empty.len()), empty, 1);
+    let data = bstr::ByteSlice::replacen(&data[..], "0".repeat(EMPTY_BLOB.len()), EMPTY_BLOB, 1);
     let mut git = git::command(dir.path());
     git.arg("apply").args(diff.reversed.then_some("--reverse"));
     let input = [b"diff --git a/file b/file\n", &data[..], b"\n"].concat();

@@ -9,6 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+pub const EMPTY_BLOB: &str = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
@@ -31,6 +33,8 @@ pub struct Head {
     pub old_mode: Option<Mode>,
     pub new_mode: Option<Mode>,
     pub moved: Option<Move>,
+    /// The start of git's names for the old content and the new.
+    pub blobs: Option<(String, String)>,
     /// Whether there is a `diff --git` line.
     pub git: bool,
     /// Whether the change is a `GIT binary patch`, and so has no hunks.
@@ -102,6 +106,12 @@ impl Head {
                 bail!("line {first}: the patch is truncated: this file has no hunk");
             }
             return Ok(None);
+        } else if head
+            .blobs
+            .as_ref()
+            .is_some_and(|(old, new)| old != new && !(is_empty(old) && is_empty(new)))
+        {
+            bail!("line {first}: the patch is truncated: this file has no hunk");
         }
         Ok(Some(head))
     }
@@ -121,7 +131,12 @@ impl Head {
                 (self.moved, target) = (Some(Move::Rename), Some(to));
             } else if let Some(to) = cursor.take("copy to ") {
                 (self.moved, target) = (Some(Move::Copy), Some(to));
-            } else if ["index ", "similarity ", "dissimilarity ", "rename from ", "copy from "]
+            } else if let Some(ids) = cursor.take("index ") {
+                let ids = ids.to_str_lossy();
+                let ids = ids.split(' ').next().and_then(|ids| ids.split_once(".."));
+                let ids = ids.filter(|(old, new)| old.len().min(new.len()) >= 7);
+                self.blobs = ids.map(|(old, new)| (old.into(), new.into()));
+            } else if ["similarity ", "dissimilarity ", "rename from ", "copy from "]
                 .iter()
                 .all(|other| cursor.take(other).is_none())
             {
@@ -136,6 +151,7 @@ impl Head {
 
     pub fn reverse(&mut self) {
         std::mem::swap(&mut self.old, &mut self.new);
+        self.blobs = self.blobs.take().map(|(old, new)| (new, old));
         std::mem::swap(&mut self.old_mode, &mut self.new_mode);
     }
 
@@ -189,6 +205,11 @@ fn name(line: &[u8]) -> Option<Vec<u8>> {
     let (name, date) = line.split_at(end.unwrap_or(line.len()));
     let name = name.trim_ascii_end();
     (name != b"/dev/null" && (date.is_empty() || !EPOCH.is_match(date))).then(|| unquote(name))
+}
+
+/// Whether the start of git's name for some content says that there is none.
+fn is_empty(blob: &str) -> bool {
+    blob.starts_with("0000000") || EMPTY_BLOB.starts_with(blob)
 }
 
 fn binary_names(line: &[u8]) -> Option<(&[u8], &[u8])> {

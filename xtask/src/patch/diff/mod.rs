@@ -6,7 +6,7 @@ mod context;
 mod head;
 mod hunk;
 
-pub use head::{Head, Mode, Move, path_of, quote};
+pub use head::{EMPTY_BLOB, Head, Mode, Move, path_of, quote};
 pub use hunk::{Hunk, Kind, Line, Range};
 
 use crate::catalog::stack::Patch;
@@ -82,7 +82,12 @@ pub fn without_ending(line: &[u8]) -> &[u8] {
 impl Diff {
     /// A patch of a stack, with its `-p` and `-R` options taken into account.
     pub fn of(patch: &Patch) -> Result<Self> {
+        let has_files = |diff: Self| {
+            anyhow::ensure!(!diff.files.is_empty() || patch.bytes.is_empty(), "it holds no diff");
+            Ok(diff)
+        };
         let diff = Self::parse(&patch.bytes, patch.entry.strip)
+            .and_then(has_files)
             .with_context(|| patch.entry.name.to_string())
             .hint("mend the file, or drop it and bring it in again with `oxcart patch import`")?;
         Ok(if patch.entry.reverse { diff.reversed() } else { diff })

@@ -1,0 +1,214 @@
+//! `patch export`: a stack in another packaging system's conventions.
+//!
+//! Every diff is written anew for `-p1`, with no offset, since that is all that each of them takes.
+
+use super::apply;
+use super::header::Header;
+use super::repo::{self, Message};
+use super::series::slug;
+use super::source::Source;
+use super::tree::Changes;
+use crate::catalog::{Catalog, Recipe, RelPath};
+use crate::fetch::Fetcher;
+use crate::refuse;
+use crate::support::{files, progress};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Debian,
+    Rpm,
+    Void,
+    Buildroot,
+    Yocto,
+    Mbox,
+}
+
+/// Each file of an export, by its path.
+pub type Files = Vec<(PathBuf, Vec<u8>)>;
+
+struct Patch {
+    name: RelPath,
+    /// `0003-name.patch`, for the systems that apply a folder's files in the order of their names.
+    numbered: String,
+    header: Header,
+    diff: Vec<u8>,
+}
+
+pub fn export(
+    fetcher: &Fetcher,
+    catalog: &Catalog,
+    recipe: &Recipe,
+    format: Format,
+) -> Result<Files> {
+    let stack = catalog.stack(recipe)?;
+    let owner = &recipe.source.owner;
+    if stack.patches.is_empty() {
+        refuse!("{owner} {} has no patches", recipe.version; "add some with `oxcart patch import` or `oxcart patch edit`");
+    }
+    let diffs = apply::diffs(&stack)?;
+    let source = Source::under(fetcher, catalog, recipe, &diffs)?;
+    let (pristine, mut tree, mut steps) = (source.tree(), source.tree(), Vec::new());
+    for (patch, diff) in stack.patches.iter().zip(&diffs) {
+        steps.push(apply::push(&mut tree, diff)?.require(&stack, patch)?);
+    }
+    let before = tree.changes.into_keys().map(|path| Ok((path.clone(), pristine.get(&path)?)));
+    let texts = repo::render(&before.collect::<Result<Changes>>()?, &Vec::from_iter(&steps))?;
+    let mut patches = Vec::new();
+    for ((patch, diff), text) in
+        stack.patches.iter().zip(&diffs).zip(texts).filter(|it| !it.1.is_empty())
+    {
+        let message = Message::of(patch, &diff.header);
+        let stem =
+            Path::new(patch.entry.name.as_str()).file_stem().unwrap_or_default().to_string_lossy();
+        let unnumbered =
+            stem.split_once('-').filter(|(it, _)| it.len() == 4 && it.parse::<u16>().is_ok());
+        patches.push(Patch {
+            name: patch.entry.name.clone(),
+            numbered: format!(
+                "{:04}-{}.patch",
+                patches.len() + 1,
+                slug(unnumbered.map_or(&stem, |it| it.1))
+            ),
+            header: Header { subject: message.subject().to_owned(), ..message.header },
+            diff: text,
+        });
+    }
+    let each = |folder: &str, text: fn(&Patch) -> Vec<u8>| -> Files {
+        patches.iter().map(|patch| (Path::new(folder).join(&patch.numbered), text(patch))).collect()
+    };
+    let index = |name: String, text: String| vec![(PathBuf::from(name), text.into_bytes())];
+    Ok(match format {
+        Format::Debian => debian(&patches),
+        Format::Rpm => [
+            each("", |it| it.mail("PATCH", None)),
+            index(format!("{owner}-patches.inc"), spec(&patches)),
+        ]
+        .concat(),
+        Format::Void => each("patches", |it| it.mail("PATCH", None)),
+        Format::Buildroot => each("", buildroot),
+        Format::Yocto => {
+            [each("files", yocto), index(format!("{owner}-patches.inc"), source_list(&patches))]
+                .concat()
+        }
+        Format::Mbox => {
+            let mails = patches
+                .iter()
+                .zip(1..)
+                .map(|(it, at)| it.mail(&format!("PATCH {at}/{}", patches.len()), None));
+            vec![(format!("{owner}-{}.mbox", recipe.version).into(), mails.flatten().collect())]
+        }
+    })
+}
+
+/// Writes an export below `dir`. Unless `force` is set, no file that differs is replaced.
+pub fn write(export: &Files, dir: &Path, force: bool) -> Result<()> {
+    let differs = |(path, bytes): &&(PathBuf, Vec<u8>)| {
+        std::fs::read(dir.join(path)).is_ok_and(|old| old != *bytes)
+    };
+    if let Some((path, _)) = export.iter().find(differs).filter(|_| !force) {
+        refuse!("{} exists, with other content", dir.join(path).display(); "nothing was written; choose another folder, or pass --force");
+    }
+    export.iter().try_for_each(|(path, bytes)| files::write_atomic(&dir.join(path), bytes))
+}
+
+impl Patch {
+    /// The description, with the field `extra` unless it has one of that name.
+    fn body(&self, extra: Option<(&str, String)>) -> String {
+        let extra = extra.filter(|(name, _)| self.header.field(name).is_none());
+        let field = extra.map(|(name, value)| format!("{name}: {value}\n"));
+        let parts = [Some(self.header.safe_body()).filter(|body| !body.is_empty()), field];
+        // `git am` takes a line of dashes for the end of the description.
+        parts.into_iter().flatten().collect::<Vec<_>>().join("\n").replace("\n---\n", "\n\n")
+    }
+
+    /// The patch as `git format-patch` writes one.
+    fn mail(&self, tag: &str, extra: Option<(&str, String)>) -> Vec<u8> {
+        let Header { subject, author, date, .. } = &self.header;
+        let author = author.as_deref().filter(|it| it.contains('@')).map_or_else(
+            || format!("{} <unknown@invalid>", author.as_deref().unwrap_or("Unknown")),
+            str::to_owned,
+        );
+        let date = date.as_ref().filter(|it| it.contains(':') && self.header.time().is_some());
+        let date = date.map_or(String::new(), |date| format!("Date: {date}\n"));
+        let (id, body) = ("0".repeat(40), self.body(extra));
+        let mime = "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n";
+        let mime =
+            if author.is_ascii() && subject.is_ascii() && body.is_ascii() { "" } else { mime };
+        let head = format!(
+            "From {id} Mon Sep 17 00:00:00 2001\nFrom: {author}\n{date}Subject: [{tag}] {subject}\n{mime}\n{body}---\n"
+        );
+        [head.as_bytes(), &self.diff, b"\n"].concat()
+    }
+
+    /// The upstream status, as its word and what follows it.
+    fn status(&self) -> (String, String) {
+        let status = self.header.upstream_status().unwrap_or("Pending".into());
+        let (word, detail) = status.split_once([' ', '[']).unwrap_or((&status, ""));
+        (word.to_owned(), detail.trim_matches(['[', ']', ' ']).to_owned())
+    }
+}
+
+/// `debian/patches`, for the source format 3.0 (quilt), with DEP-3 headers.
+fn debian(patches: &[Patch]) -> Files {
+    let dep3 = |patch: &Patch| {
+        let (word, detail) = patch.status();
+        let (name, value) = match word.as_str() {
+            "Backport" | "Accepted" if detail.is_empty() => ("Origin", "backport".into()),
+            "Backport" | "Accepted" => ("Origin", format!("backport, {detail}")),
+            "Submitted" | "Denied" if detail.is_empty() => ("Forwarded", "yes".into()),
+            "Submitted" | "Denied" => ("Forwarded", detail),
+            "Pending" => ("Forwarded", "no".into()),
+            _ => ("Forwarded", "not-needed".into()),
+        };
+        let header = Header { body: patch.body(Some((name, value))), ..patch.header.clone() };
+        let text = header.to_mail().replacen("Subject: [PATCH] ", "Subject: ", 1);
+        (Path::new("debian/patches").join(&patch.name), [text.as_bytes(), &patch.diff].concat())
+    };
+    let series =
+        patches.iter().flat_map(|patch| format!("{}\n", patch.name).into_bytes()).collect();
+    let others = [
+        ("debian/patches/series".into(), series),
+        ("debian/source/format".into(), "3.0 (quilt)\n".into()),
+    ];
+    patches.iter().map(dep3).chain(others).collect()
+}
+
+/// A spec's `Patch` tags, each under a comment on its upstream status, as Fedora asks.
+fn spec(patches: &[Patch]) -> String {
+    let tag = |(patch, number): (&Patch, usize)| {
+        let status = patch.header.upstream_status().unwrap_or("Pending".into());
+        // rpm expands macros in comments too, and joins a line that ends in a backslash to the next.
+        let comment = format!("{} ({status})", patch.header.subject).replace('%', "%%");
+        format!("# {comment}\nPatch{number:04}: {}\n", patch.numbered)
+    };
+    let tags: String = patches.iter().zip(1..).map(tag).collect();
+    format!("# For the preamble of a spec whose %%prep runs %%autosetup -p1.\n{tags}")
+}
+
+fn buildroot(patch: &Patch) -> Vec<u8> {
+    if patch.header.field("Signed-off-by").is_none() {
+        progress::warn(format!(
+            "{} needs your Signed-off-by line before Buildroot takes it",
+            patch.numbered
+        ));
+    }
+    let upstream = match patch.status() {
+        (_, place) if place.contains("://") => place,
+        (word, detail) => format!("N/A {} {detail}", word.to_lowercase()).trim_end().to_owned(),
+    };
+    patch.mail("PATCH", Some(("Upstream", upstream)))
+}
+
+fn yocto(patch: &Patch) -> Vec<u8> {
+    let status = patch.header.upstream_status().unwrap_or("Pending".into());
+    patch.mail("PATCH", Some(("Upstream-Status", status)))
+}
+
+fn source_list(patches: &[Patch]) -> String {
+    let lines: String =
+        patches.iter().map(|patch| format!("    file://{} \\\n", patch.numbered)).collect();
+    format!("SRC_URI += \" \\\n{lines}\"\n")
+}

@@ -1,0 +1,167 @@
+//! Works out which files of the source a patch means, whatever folder it was made in.
+
+use super::explain::BY_HAND;
+use crate::patch::diff::{FileDiff, path_of};
+use crate::patch::source::Source;
+use crate::patch::tree::Tree;
+use crate::refuse;
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+const MAX_STRIP: u32 = 8;
+/// The most folders that are tried as the one in which a patch was made.
+const MAX_FOLDERS: usize = 8;
+
+/// How a patch's names become paths: they lose `strip` folders and gain `folder`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub strip: u32,
+    pub folder: PathBuf,
+}
+
+impl Mapping {
+    pub fn plain(strip: u32) -> Self {
+        Self { strip, folder: PathBuf::new() }
+    }
+
+    pub fn name(&self, files: &mut [FileDiff]) -> Result<()> {
+        for file in files {
+            file.name(self.strip)?;
+            file.old
+                .iter_mut()
+                .chain(&mut file.new)
+                .for_each(|path| *path = self.folder.join(&*path));
+        }
+        Ok(())
+    }
+
+    pub fn paths(&self, file: &FileDiff) -> Vec<PathBuf> {
+        let (old, new) = file.head.paths(self.strip).unwrap_or_default();
+        old.into_iter().chain(new).map(|path| self.folder.join(path)).collect()
+    }
+}
+
+/// Every path that `files` could mean, short of their being made in a subfolder.
+pub fn candidates(files: &[FileDiff]) -> impl Iterator<Item = PathBuf> {
+    files
+        .iter()
+        .flat_map(|file| (0..=MAX_STRIP).flat_map(|strip| Mapping::plain(strip).paths(file)))
+}
+
+fn names(file: &FileDiff) -> impl DoubleEndedIterator<Item = &[u8]> {
+    file.head.old.iter().chain(&file.head.new).map(Vec::as_slice)
+}
+
+/// Refuses names that lead out of the tree, before any guess at their prefix can hide that.
+pub fn require_inside(files: &[FileDiff]) -> Result<()> {
+    for file in files {
+        // Only the name that is written to counts: `diff ../old/x.c x.c` is sound.
+        for name in names(file).rev().take(if file.head.git { 2 } else { 1 }) {
+            let relative = name.strip_prefix(b"/").filter(|_| file.head.old.is_some());
+            let inside =
+                path_of(relative.unwrap_or(name), 0).with_context(|| format!("line {}", file.line));
+            crate::support::error::Hint::hint(
+                inside,
+                "a patch may change only files of the source",
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// The number of folders to strip that the names themselves suggest.
+fn usual_strip(files: &[FileDiff], source: &Source) -> u32 {
+    let top = |name: &[u8]| name.split_once_str("/").map(|(top, _)| top.to_vec());
+    let tops: Option<BTreeSet<_>> = files.iter().flat_map(names).map(top).collect();
+    let Some(tops) = tops else { return 0 };
+    let is_folder = |top: &Vec<u8>| source.below(&top.to_path_lossy()).next().is_some();
+    let has_prefixes = |file: &FileDiff| {
+        file.head.moved.is_none() && names(file).map(top).collect::<BTreeSet<_>>().len() > 1
+    };
+    let lettered = tops.iter().all(|top| top.len() == 1);
+    u32::from(lettered || files.iter().any(has_prefixes) || !tops.iter().any(is_folder))
+}
+
+/// The mapping that the names suggest, then others under which the source has every file that the
+/// patch changes. The first is left out if it finds none of them.
+pub fn mappings(files: &[FileDiff], source: &Source, tree: &Tree) -> Vec<Mapping> {
+    let exists = |path: &PathBuf| {
+        tree.changes.get(path).map_or_else(|| source.has_file(path), Option::is_some)
+    };
+    let changed: Vec<_> = files.iter().filter(|file| file.head.old.is_some()).collect();
+    let found = |mapping: &Mapping| {
+        changed.iter().filter(|file| mapping.paths(file).iter().any(exists)).count()
+    };
+    let usual = Mapping::plain(usual_strip(files, source));
+    if found(&usual) == changed.len() {
+        return vec![usual];
+    }
+    let mut others: Vec<_> = (0..=MAX_STRIP).map(Mapping::plain).collect();
+    if let Some(path) = usual.paths(changed[0]).pop() {
+        let ending = Path::new("/").join(&path).into_os_string().into_encoded_bytes();
+        let homes = source
+            .paths()
+            .filter_map(|it| it.as_os_str().as_encoded_bytes().strip_suffix(&ending[..]));
+        others.extend(
+            homes.map(|home| Mapping { folder: home.to_path_lossy().into(), ..usual.clone() }),
+        );
+    }
+    others.retain(|mapping| found(mapping) == changed.len());
+    others.truncate(MAX_FOLDERS);
+    let is_near =
+        |file: &&FileDiff| usual.paths(file).iter().any(|it| tree.changes.contains_key(it));
+    let keep_usual = found(&usual) > 0 || changed.iter().any(is_near);
+    keep_usual.then_some(usual).into_iter().chain(others).collect()
+}
+
+/// Whether a patch belongs to this source, as far as its names tell.
+pub fn changes_source(files: &[FileDiff], source: &Source, tree: &Tree) -> bool {
+    files.iter().any(|file| file.head.old.is_some()) && !mappings(files, source, tree).is_empty()
+}
+
+/// Whether a patch changes a file that the source has, or adds one to a folder of its patch files.
+pub fn is_at_home(files: &[FileDiff], source: &Source) -> bool {
+    let usual = usual(files, source);
+    let paths = |created| {
+        files
+            .iter()
+            .filter(move |it| it.head.old.is_none() == created)
+            .flat_map(|it| usual.paths(it))
+    };
+    let has_its_like = |path: PathBuf| {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        folder
+            .is_some_and(|folder| source.below(folder).any(|it| it.extension() == path.extension()))
+    };
+    match paths(false).next() {
+        Some(_) => paths(false).all(|path| source.has_file(&path)),
+        None => paths(true).any(has_its_like),
+    }
+}
+
+/// The mapping that the names suggest.
+pub fn usual(files: &[FileDiff], source: &Source) -> Mapping {
+    Mapping::plain(usual_strip(files, source))
+}
+
+/// The refusal for a patch none of whose files the source has.
+pub fn foreign<T>(files: &[FileDiff], source: &Source) -> Result<T> {
+    let (label, usual) = (source.label(), usual(files, source));
+    let changed = files.iter().filter(|file| file.head.old.is_some());
+    let paths: Vec<_> = changed.filter_map(|file| usual.paths(file).pop()).collect();
+    let some: Vec<_> = paths.iter().take(3).map(|path| path.display().to_string()).collect();
+    if let Some(patch) =
+        paths.iter().find(|it| it.extension().is_some_and(|it| it == "patch" || it == "diff"))
+    {
+        refuse!("it changes a package's own patch, {}, and so holds only pieces of that", patch.display(); "import the whole of that file");
+    }
+    let has_folder = |path: &PathBuf| {
+        path.parent().is_some_and(|it| it.iter().count() > 1 && source.below(it).next().is_some())
+    };
+    if paths.iter().any(has_folder) {
+        refuse!("the code that it changes is gone: {label} has no {}", some.join(", "); "{BY_HAND}");
+    }
+    refuse!("it is for another project, or for code that is gone: {label} has none of its files ({})", some.join(", "); "check the recipe's name; or {BY_HAND}")
+}

@@ -1,0 +1,196 @@
+//! `patch save`: commits back into patch files. A file that still says what its commit does stays.
+
+use super::apply::{self, Fate};
+use super::diff::Diff;
+use super::header::{Header, without_diffstat};
+use super::repo::{Commit, Message, PRISTINE, Repo};
+use super::series::{Session, without_options};
+use super::source::Source;
+use super::worktree;
+use crate::catalog::{RelPath, Stack};
+use crate::refuse;
+use crate::support::error::Hint;
+use crate::support::progress;
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// A patch, and `unchanged`, `changed`, `added` or `dropped`.
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    pub name: RelPath,
+    pub outcome: &'static str,
+}
+
+/// An entry of the new series.
+enum Line {
+    /// The patch with this index, and whether it is now written for plain `-p1`.
+    Old(usize, bool),
+    New(RelPath),
+}
+
+pub fn save(session: &Session) -> Result<Vec<Saved>> {
+    let Session { fetcher, catalog, recipe, stack, .. } = session;
+    let repo = worktree::of(catalog, &recipe.source.owner)?;
+    let commits = commits(&repo, session)?;
+    let about =
+        |commit: &Commit| format!("commit {:.12} ({})", commit.id, commit.message.subject());
+    let parse = |it: &Commit| {
+        Diff::parse(&it.diff, 1).with_context(|| about(it)).hint("a patch cannot hold this change")
+    };
+    let (old, new) = (apply::diffs(stack)?, commits.iter().map(parse).collect::<Result<Vec<_>>>()?);
+    let source = Source::under(fetcher, catalog, recipe, &[&old[..], &new].concat())?;
+    let messages: Vec<_> =
+        stack.patches.iter().zip(&old).map(|(it, diff)| Message::of(it, &diff.header)).collect();
+    let origins = origins(&commits, &messages);
+    let (mut tree, mut writer) = (source.tree(), session.writer());
+    let (mut lines, mut saved) = (Vec::new(), Vec::new());
+    let mut is_kept = vec![false; old.len()];
+    for ((commit, diff), origin) in commits.iter().zip(&new).zip(origins) {
+        let changes =
+            tree.attempt(diff)?.map_err(|failure| anyhow!("{}: {failure}", about(commit)));
+        let changes = changes.hint("undo that part of the commit; if the recipe's source changed, `git format-patch pristine` keeps your work for `oxcart patch import`")?;
+        let is_same = match origin {
+            Some(at) => match apply::fate(&tree, &old[at])? {
+                Fate::Applied(own) => own == changes,
+                Fate::AlreadyApplied(_) => changes.is_empty(),
+                Fate::Failed(_) => false,
+            },
+            None => false,
+        };
+        tree.record(&changes);
+        if changes.is_empty() && !is_same {
+            progress::warn(format!("{} changes nothing, and gets no patch", about(commit)));
+            continue;
+        }
+        let Some(at) = origin else {
+            let name = writer.free_name(None, commit.message.subject());
+            writer.put(&name, [mail(&commit.message), commit.diff.clone()].concat());
+            saved.push(Saved { name: name.clone(), outcome: "added" });
+            lines.push(Line::New(name));
+            continue;
+        };
+        let (patch, old) = (&stack.patches[at], &old[at]);
+        let reworded =
+            (gist(&commit.message) != gist(&messages[at])).then(|| mail(&commit.message));
+        let bytes = match (reworded, is_same) {
+            (None, true) => patch.bytes.clone(),
+            (Some(header), true) => [&header, &patch.bytes[old.header.len()..]].concat(),
+            (header, false) => {
+                // The commits of a patch that held several become one, and their descriptions stay.
+                let later = old
+                    .files
+                    .iter()
+                    .map(|file| Header::parse(&file.lead))
+                    .filter(|it| it.author.is_some());
+                let later: String = later.map(|header| format!("\n{}", header.to_mail())).collect();
+                [
+                    header.unwrap_or_else(|| without_diffstat(&old.header)),
+                    later.into(),
+                    commit.diff.clone(),
+                ]
+                .concat()
+            }
+        };
+        let outcome = if bytes == patch.bytes { "unchanged" } else { "changed" };
+        writer.put(&patch.entry.name, bytes);
+        saved.push(Saved { name: patch.entry.name.clone(), outcome });
+        lines.push(Line::Old(at, !is_same));
+        is_kept[at] = true;
+    }
+    for (patch, _) in stack.patches.iter().zip(&is_kept).filter(|(_, is_kept)| !**is_kept) {
+        writer.remove(&patch.entry.name);
+        saved.push(Saved { name: patch.entry.name.clone(), outcome: "dropped" });
+    }
+    writer.text = series(stack, &lines, &is_kept);
+    if !repo.is_level(recipe, stack) && !writer.changes_nothing() {
+        refuse!("{} or its source has changed since {} was made, and saving would undo that", stack.path, repo.dir.display(); "keep your commits with `git format-patch -o DIR`, run `oxcart patch edit {} --discard`, and `git am` them there", recipe.name);
+    }
+    writer.commit()?;
+    repo.mark_level(recipe, &catalog.stack(recipe)?)?;
+    Ok(saved)
+}
+
+fn commits(repo: &Repo, session: &Session) -> Result<Vec<Commit>> {
+    let dir = repo.dir.display();
+    if !repo.dir.join(".git").exists() {
+        refuse!("there is no work tree at {dir}"; "make one with `oxcart patch edit {}`", session.recipe.name);
+    }
+    if let Some(work) = repo.uncommitted_work()? {
+        refuse!("{dir} is not ready to save: {work}"; "finish with git there: `git commit` makes a new patch, and `git commit --amend` changes the last");
+    }
+    if repo.run(&["merge-base", "--is-ancestor", PRISTINE, "HEAD"]).is_err() {
+        refuse!("in {dir}, the commits no longer rest on the one tagged `pristine`"; "`git reset --soft pristine` keeps your changes, to be committed again");
+    }
+    repo.commits()
+}
+
+/// For each commit, the patch that it came from: by its trailer or, if that was lost, by what is
+/// left of its identity.
+fn origins(commits: &[Commit], patches: &[Message]) -> Vec<Option<usize>> {
+    let clues = |message: &Message, stamp: String| {
+        let (name, subject) = (message.name.as_ref().map(RelPath::to_string), message.subject());
+        [name, Some(format!("{stamp} {subject}")), Some(subject.to_owned()), Some(stamp)]
+    };
+    let known: Vec<_> =
+        patches.iter().enumerate().map(|(at, it)| clues(it, it.stamp(at))).collect();
+    let found: Vec<_> = commits.iter().map(|it| clues(&it.message, it.stamp.clone())).collect();
+    let (mut origins, mut is_claimed) = (vec![None; commits.len()], vec![false; patches.len()]);
+    for clue in 0..4 {
+        let free = known.iter().enumerate().rev().filter(|(at, _)| !is_claimed[*at]);
+        let mut free: BTreeMap<_, _> = free.map(|(at, it)| (&it[clue], at)).collect();
+        for (origin, it) in origins.iter_mut().zip(&found).filter(|(origin, _)| origin.is_none()) {
+            *origin = free.remove(&it[clue]);
+            origin.iter().for_each(|&at| is_claimed[at] = true);
+        }
+    }
+    origins
+}
+
+/// A message, less all that git may tidy away when it makes a commit again.
+fn gist(message: &Message) -> (String, Vec<&str>) {
+    let lines =
+        [message.subject()].into_iter().chain(message.header.body.lines()).map(str::trim_end);
+    let author = message.author().chars().filter(|c| c.is_alphanumeric()).collect();
+    (author, lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect())
+}
+
+fn mail(message: &Message) -> Vec<u8> {
+    message.header.to_mail().into_bytes()
+}
+
+/// The series of `lines`. Comments move with the entry below them, and outlast one that is dropped.
+fn series(stack: &Stack, lines: &[Line], is_kept: &[bool]) -> String {
+    let mark = if stack.series.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let old: Vec<_> = stack.series[mark.len()..].split_inclusive('\n').collect();
+    let (mut comments, mut pending, mut next) = (Vec::new(), String::new(), 0);
+    for (patch, &is_kept) in stack.patches.iter().zip(is_kept) {
+        pending += &old[next..patch.entry.line - 1].concat();
+        comments.push(if is_kept { std::mem::take(&mut pending) } else { String::new() });
+        next = patch.entry.line;
+    }
+    let mut parts = Vec::new();
+    for line in lines {
+        parts.push(match line {
+            Line::New(name) => format!("{name}\n"),
+            &Line::Old(at, is_plain) => {
+                let (entry, above) = (&stack.patches[at].entry, &comments[at]);
+                let line = old[entry.line - 1];
+                match is_plain && (entry.strip != 1 || entry.reverse) {
+                    true => format!("{above}{}\n", without_options(entry, line.trim_end())),
+                    false => format!("{above}{line}"),
+                }
+            }
+        });
+    }
+    let last_old = lines.iter().rposition(|line| matches!(line, Line::Old(..)));
+    parts.insert(last_old.map_or(0, |at| at + 1), pending + &old[next..].concat());
+    parts.retain(|part| !part.is_empty());
+    parts
+        .iter_mut()
+        .rev()
+        .skip(1)
+        .filter(|part| !part.ends_with('\n'))
+        .for_each(|part| part.push('\n'));
+    mark.to_owned() + &parts.concat()
+}
