@@ -79,7 +79,7 @@ fn listed(names: impl IntoIterator<Item = String>) -> Option<String> {
     let names: Vec<_> = names.into_iter().collect();
     match names.len() {
         0 => None,
-        ..=LISTED => Some(names.join(", ")),
+        1..=LISTED => Some(names.join(", ")),
         all => Some(format!("{} and {} more", names[..LISTED].join(", "), all - LISTED)),
     }
 }
