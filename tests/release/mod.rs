@@ -1,10 +1,14 @@
 //! Releases: packaging, publishing, installing, verifying, rebuilding and deploying.
 
+mod dist;
 mod install;
 mod publish;
+mod repro;
 mod tarballs;
+mod verify;
 
 use crate::support::{Project, Run, tarball};
+use oxcart::catalog::toolchain;
 use oxcart::support::digest::Digest;
 use oxcart::support::files;
 use std::collections::BTreeMap;
@@ -15,7 +19,13 @@ use std::process::Command;
 /// A catalog that compiles nothing, so that a release takes a moment: the part `driver` has a file
 /// to register, and `tools` a program that prints its greeting.
 fn plain() -> Project {
-    let project = Project::tiny_with(&[]);
+    let project = Project::tiny_catalog();
+    files::reset_dir(&project.dir.join("recipes")).unwrap();
+    // With no packages in the toolchain, an inputs bundle is small too.
+    let mut lock: toolchain::Lock = toml::from_str(&project.read(toolchain::LOCK)).unwrap();
+    lock.sets.values_mut().for_each(|set| set.packages.clear());
+    lock.packages.clear();
+    project.write(toolchain::LOCK, toml::to_string(&lock).unwrap());
     greet(&project, "one");
     project
 }
@@ -47,6 +57,13 @@ icd = "lib/a driver.txt"
     project.write("recipes/plain.toml", recipe);
 }
 
+/// The tiny catalog, with the store that lasts between test runs and has its steps.
+fn built_tiny() -> Project {
+    let mut project = Project::tiny_catalog();
+    project.store = crate::support::lasting_store();
+    project
+}
+
 fn out(project: &Project) -> PathBuf {
     project.dir.join("target/dist")
 }
@@ -57,10 +74,10 @@ fn make(project: &Project, command: &str) -> String {
     made["version"].as_str().unwrap().to_owned()
 }
 
-/// The one file of the release that is of `what` and has that extension.
+/// The one file of the release that is of the part `what`, if one is named, and has that extension.
 fn file(project: &Project, what: &str, extension: &str) -> PathBuf {
     let is_it =
-        |name: &String| name.starts_with(&format!("oxcart-{what}-")) && name.ends_with(extension);
+        |name: &String| name.starts_with(&format!("oxcart-{what}")) && name.ends_with(extension);
     let found: Vec<_> = digests(&out(project)).into_keys().filter(is_it).collect();
     assert_eq!(found.len(), 1, "{found:?}");
     out(project).join(&found[0])

@@ -1,15 +1,13 @@
 //! What `build-for` puts into a tarball.
 
 use super::{digests, file, greet, host, make, out, plain, text, unpack};
-use crate::support::{Project, Run};
+use crate::support::Run;
 use oxcart::support::files;
 use std::fs;
 
 #[test]
 fn a_part_holds_stripped_files_and_the_licences_of_all_that_is_in_them() {
-    let mut project = Project::tiny_catalog();
-    // The tiny catalog is built there already.
-    project.store = crate::support::lasting_store();
+    let project = super::built_tiny();
     make(&project, "build-for");
     host(&out(&project), &["sha256sum", "--check", "--strict", "SHA256SUMS"]).succeeds();
     let (tools, rusty) = (unpack(&project, "tools"), unpack(&project, "rusty"));

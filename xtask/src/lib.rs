@@ -13,5 +13,6 @@ pub mod package;
 pub mod patch;
 pub mod pipeline;
 pub mod plan;
+pub mod repro;
 pub mod store;
 pub mod support;

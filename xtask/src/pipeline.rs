@@ -8,11 +8,14 @@ use crate::catalog::{Catalog, Pin, Root};
 use crate::check::tools::Tools;
 use crate::check::{self, Outcome, Selection};
 use crate::fetch::{Fetcher, stand_in};
-use crate::package::{self, Release};
+use crate::package::publish::publish;
+use crate::package::sign::Key;
+use crate::package::{self, Release, dist};
 use crate::plan::Plan;
 use crate::support::error::Hint;
 use crate::support::timeline;
 use anyhow::Result;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub struct Pipeline<'a> {
@@ -111,5 +114,21 @@ impl Pipeline<'_> {
 
     pub fn tools(&self) -> Tools<'_> {
         Tools { fetcher: self.fetcher, plan: &self.plan }
+    }
+
+    /// Makes a release, adds the rest of the release set, and publishes it all in `out`.
+    pub fn dist(&self, out: &Path, key: Option<&Key>) -> Result<(Checked, Vec<PathBuf>)> {
+        let Self { fetcher, catalog, plan, .. } = self;
+        let (facts, pins) = (&Facts::read(catalog)?, &self.all_pins()?);
+        dist::require_reproducible(plan, facts)?;
+        let mut checked = self.release()?;
+        let (started, temp) = (Instant::now(), fetcher.store.temp_dir()?);
+        let Checked { built, release, .. } = &checked;
+        let set =
+            dist::Set { fetcher, catalog, plan, facts, pins, built, release }.write(temp.path())?;
+        release.edition.record(&fetcher.store, catalog, &release.board)?;
+        let files = publish(out, &release.board, &set, key)?;
+        checked.stages.push(("dist", started.elapsed()));
+        Ok((checked, files))
     }
 }

@@ -7,6 +7,7 @@ mod build_for;
 mod bump;
 mod clean;
 mod context;
+mod dist;
 mod doctor;
 mod fetch;
 mod init;
@@ -14,6 +15,7 @@ mod lock;
 mod manual;
 mod outdated;
 mod patch;
+mod repro;
 mod request;
 mod shell;
 mod summary;
@@ -46,8 +48,12 @@ enum Command {
     Boards,
     /// Download and check everything, so that --offline works
     Fetch(fetch::Args),
-    /// Check the store against its checksums
+    /// Check the store against its checksums, or a release against its manifest and signature
     Verify(verify::Args),
+    /// Write the release set: tarballs, .deb, .rpm, debug symbols, SBOM and inputs
+    Dist(dist::Args),
+    /// Rebuild a release from its inputs, under other conditions, and compare the bytes
+    Repro(repro::Args),
     /// Run the checks, or your aarch64 program, on the stack under emulation
     TestOn(test_on::Args),
     /// Work on a recipe's patch stack
@@ -83,6 +89,8 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::TestOn(args) => test_on::run(args, context),
         Command::Patch(command) => patch::run(command, context),
         Command::Init(args) => init::run(args, context),
+        Command::Dist(args) => dist::run(args, context),
+        Command::Repro(args) => repro::run(args, context),
         Command::Shell(args) => shell::run(args, context),
         Command::Doctor => doctor::run(context),
         Command::Clean(args) => clean::run(args, context),

@@ -2,8 +2,9 @@
 //!
 //! The installer reads it line by line with the shell, so no value holds a quote or a backslash.
 
+use super::sums::Sums;
 use super::tree::Tree;
-use crate::catalog::{License, Name, RelPath, Version};
+use crate::catalog::{Document, License, Name, RelPath, Version};
 use crate::support::digest::Digest;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,22 @@ pub struct Component {
 }
 
 impl Manifest {
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: u32,
+        }
+        let document = Document { path: FILE.to_owned(), text: text.to_owned() };
+        if document.parse::<Head>()?.format != FORMAT {
+            return Err(document.error(&["format"], "a newer oxcart wrote this", "upgrade oxcart"));
+        }
+        document.parse()
+    }
+
+    pub fn sums(&self) -> Sums {
+        self.files.iter().map(|(path, file)| (path.to_string(), file.sha256)).collect()
+    }
+
     pub fn text(&self) -> Result<String> {
         Ok(toml::to_string(self)?)
     }

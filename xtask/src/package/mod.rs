@@ -4,14 +4,17 @@
 //! or the store's path.
 
 mod contents;
+pub mod dist;
 mod elf;
+mod holdings;
 pub mod manifest;
 pub mod publish;
 mod release;
 pub mod sign;
-mod snapshot;
+pub mod snapshot;
 pub mod sums;
 mod tree;
+pub mod verify;
 pub mod version;
 
 pub use release::{Part, Release};
@@ -63,8 +66,7 @@ fn pack(fetcher: &Fetcher, contents: &Contents, version: &str, epoch: u32) -> Re
         progress::status("Packaging", &name);
         let mut tree = manifest.tree(&contents.files)?;
         tree.add_program(manifest::INSTALLER, INSTALLER);
-        let mut sums: sums::Sums =
-            manifest.files.iter().map(|(path, file)| (path.to_string(), file.sha256)).collect();
+        let mut sums = manifest.sums();
         sums.insert(manifest::FILE.to_owned(), Digest::of(manifest.text()?));
         sums.insert(manifest::INSTALLER.to_owned(), Digest::of(INSTALLER));
         tree.add_text(sums::FILE, sums::render(&sums));

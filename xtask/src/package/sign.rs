@@ -98,3 +98,12 @@ impl Key {
         Ok(process::output(&mut command, &fs::read(sums)?)?.status.success())
     }
 }
+
+/// Whether the SSH signature beside `sums` was made of that file, with whatever key.
+pub fn someone_signed(sums: &Path) -> Result<bool> {
+    let mut command = Scheme::Ssh.command()?;
+    command
+        .args(["-Y", "check-novalidate", "-n", NAMESPACE, "-s"])
+        .arg(sums.with_file_name(Scheme::Ssh.file()));
+    Ok(process::output(&mut command, &fs::read(sums)?)?.status.success())
+}

@@ -6,11 +6,11 @@ use super::tree::Tree;
 use crate::catalog::release::{self, Facts};
 use crate::catalog::toolchain::{LOCK, PACKAGES};
 use crate::catalog::{Catalog, Document};
-use crate::plan::{Plan, Source};
+use crate::plan::{Options, Plan, Source};
 use anyhow::Result;
 use std::path::Path;
 
-pub fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree> {
+pub(super) fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree> {
     let mut tree = Tree::default();
     for recipe in catalog.recipes.values() {
         tree.add_text(&recipe.document.path, recipe.document.text.as_str());
@@ -45,9 +45,9 @@ pub fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree> {
 }
 
 /// The options that, with the snapshot and the board's name, select the same plan.
-pub fn options(plan: &Plan) -> Vec<String> {
-    let debug: Vec<_> = plan.options.debug.iter().map(|name| name.as_str()).collect();
-    let with = plan.options.with.iter().map(|name| format!("--with={name}"));
+pub fn options(options: &Options) -> Vec<String> {
+    let debug: Vec<_> = options.debug.iter().map(|name| name.as_str()).collect();
+    let with = options.with.iter().map(|name| format!("--with={name}"));
     with.chain((!debug.is_empty()).then(|| format!("--profile=debug={}", debug.join(","))))
         .collect()
 }

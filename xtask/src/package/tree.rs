@@ -38,11 +38,19 @@ impl Node {
         })
     }
 
+    /// A link's bytes are its target.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Bytes { bytes, .. } => bytes.clone(),
+            Self::File { from, .. } => fs::read(from)?,
+            Self::Link(target) => target.as_os_str().as_encoded_bytes().to_vec(),
+        })
+    }
+
     pub fn digest(&self) -> Result<Digest> {
         match self {
-            Self::Bytes { bytes, .. } => Ok(Digest::of(bytes)),
             Self::File { from, .. } => Digest::of_file(from),
-            Self::Link(target) => Ok(Digest::of(target.as_os_str().as_encoded_bytes())),
+            small => small.bytes().map(Digest::of),
         }
     }
 }

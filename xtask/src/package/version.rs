@@ -39,7 +39,7 @@ impl Edition {
     pub fn of(catalog: &Catalog, plan: &Plan, facts: &Facts, contents: Digest) -> Result<Self> {
         let snapshot = snapshot::take(catalog, plan, facts)?;
         let modes: Vec<_> = snapshot.0.values().map(|node| node.mode()).collect();
-        let options = snapshot::options(plan);
+        let options = snapshot::options(&plan.options);
         let inputs =
             Digest::of_value(&(snapshot.digests()?, modes, options, env!("CARGO_PKG_VERSION")));
         let edition = Self { version: facts.version.clone(), revision: 0, contents, inputs };
