@@ -138,7 +138,14 @@ impl Apt {
         Ok(Self { dir, options, _lock: lock })
     }
 
-    fn run(&self, program: &str, args: &[&str], operands: &[String], dir: &Path) -> Result<String> {
+    /// Runs one of apt's programs in `dir`, and returns what it prints.
+    pub fn run(
+        &self,
+        program: &str,
+        args: &[&str],
+        operands: &[String],
+        dir: &Path,
+    ) -> Result<String> {
         let (sh, options) = (Shell::new()?, &self.options);
         let mut command =
             process::tied(cmd!(sh, "{program} -q {options...} {args...} -- {operands...}"));

@@ -1,0 +1,129 @@
+//! Times the bump whose archives are the largest.
+
+use crate::corpus::{Corpus, Package};
+use crate::oxcart_side::{self, Imported};
+use crate::{rivals, verdict};
+use anyhow::{Context, Result, ensure};
+use fs_err as fs;
+use oxcart::support::{files, parallel, process, progress};
+use std::process::Command;
+use std::time::Instant;
+
+const FIRST_RUN_RATIO: f64 = 3.0;
+const SECOND_RUN_RATIO: f64 = 10.0;
+const MAX_MEGABYTES: u64 = 500;
+
+/// In seconds.
+#[derive(Clone, Copy)]
+struct Cost {
+    clock: f64,
+    cpu: f64,
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { clock: self.clock + other.clock, cpu: self.cpu + other.cpu }
+    }
+}
+
+/// The CPU time of all children that have ended.
+fn children_cpu() -> f64 {
+    // SAFETY: the structure is plain data, which the call fills.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+        .sum()
+}
+
+fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Cost)> {
+    let (start, cpu) = (Instant::now(), children_cpu());
+    let result = work()?;
+    Ok((result, Cost { clock: start.elapsed().as_secs_f64(), cpu: children_cpu() - cpu }))
+}
+
+/// Runs a command to its end, and returns its peak resident memory in megabytes.
+fn peak_memory(command: &mut Command) -> Result<u64> {
+    let id = process::spawn(command)?.id() as libc::pid_t;
+    // SAFETY: as above; the child is ours, and nothing else waits for it.
+    let (ended, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(id, &mut 0, 0, &mut usage), usage)
+    };
+    ensure!(ended == id, "cannot wait for oxcart");
+    Ok(usage.ru_maxrss as u64 * 1024 / 1_000_000)
+}
+
+/// Returns whether the target is met.
+pub fn run(corpus: &Corpus) -> Result<bool> {
+    let bump = corpus.bumps.iter().max_by_key(|bump| bump.new.archive.size).context("no cases")?;
+    let imported = Imported::new(corpus, bump)?;
+    progress::status("Timing", bump.title());
+    let temp = tempfile::tempdir_in(&corpus.dir)?;
+    let (store, report) = (temp.path().join("store"), temp.path().join("report"));
+    let oxcart = || {
+        let measured = timed(|| {
+            peak_memory(imported.dry_run(&store).stdout(std::fs::File::create(&report)?))
+        })?;
+        ensure!(
+            oxcart_side::outcomes(&fs::read(&report)?)?.len() == bump.verdicts.len(),
+            "the report lacks patches"
+        );
+        Ok(measured)
+    };
+    let unpack = |package: &Package| {
+        let dir = temp.path().join(&package.version);
+        fs::create_dir(&dir)?;
+        let mut tar = process::command("tar");
+        tar.current_dir(&dir)
+            .args(["--strip-components=1", "-xf"])
+            .arg(corpus.downloads.join(&package.archive.file));
+        Ok::<_, anyhow::Error>((dir, timed(|| process::run(&mut tar, b""))?.1))
+    };
+    let ((memory, first), (_, second)) = (oxcart()?, oxcart()?);
+    let (dir, unpack_new) = unpack(&bump.new)?;
+    let (_, quilt) = timed(|| rivals::quilt(bump, &dir))?;
+    let (_, unpack_old) = unpack(&bump.old)?;
+    let load = fs::read_to_string("/proc/loadavg")?;
+    let disk = files::walk(&store)?.iter().map(|(_, file)| file.len()).sum::<u64>() / 1_000_000;
+
+    // quilt has no use for the old archive, so the targets are judged without it.
+    let baseline = unpack_new + quilt;
+    println!(
+        "\n| {} | Clock | CPU | Faster by the clock | by CPU |\n|---|---|---|---|---|",
+        bump.title()
+    );
+    for (what, cost) in [
+        ("unpack both archives, quilt push and refresh", baseline + unpack_old),
+        ("unpack the new archive, quilt push and refresh", baseline),
+        ("oxcart, empty store", first),
+        ("oxcart, second run", second),
+    ] {
+        let (clock, cpu) = (baseline.clock / cost.clock, baseline.cpu / cost.cpu);
+        println!("| {what} | {:.1} s | {:.1} s | {clock:.1} | {cpu:.1} |", cost.clock, cost.cpu);
+    }
+    println!(
+        "oxcart took {memory} MB of memory, and left {disk} MB in the store, both archives included"
+    );
+    println!(
+        "{} cores, load average {}",
+        parallel::cores(),
+        load.split(' ').next().unwrap_or_default()
+    );
+    Ok(verdict(
+        &format!("{FIRST_RUN_RATIO} times faster"),
+        baseline.clock >= FIRST_RUN_RATIO * first.clock,
+    ) & verdict(
+        &format!("{SECOND_RUN_RATIO} times faster on a second run"),
+        baseline.clock >= SECOND_RUN_RATIO * second.clock,
+    ) & verdict(
+        &format!("under {MAX_MEGABYTES} MB of memory, and of disk"),
+        memory.max(disk) < MAX_MEGABYTES,
+    ))
+}
