@@ -3,6 +3,7 @@
 mod support;
 
 mod build;
+mod bump;
 mod catalog;
 mod check_gates;
 mod check_steps;

@@ -258,6 +258,10 @@ impl Bumper<'_> {
         report.notes.extend(
             backup.iter().map(|backup| format!("what {} held before is in {backup}", dirs[1])),
         );
+        let Pinned { file, debian, url, .. } = &state.pinned;
+        if debian.is_none() && url.is_none() {
+            report.notes.push(format!("no origin is known to hold {file}; on another machine, give --mirror a folder that has it"));
+        }
         let recipe_before = recipe.document.text.clone();
         files::write_atomic(&self.memory(&state.recipe, &state.from), &recipe_before)?;
         commit::write(

@@ -115,31 +115,21 @@ fn series(entries: &[Entry], stack: &Parsed, existing: &Parsed) -> Result<String
     {
         return Ok(existing.stack.series.clone());
     }
-    let text = &stack.stack.series;
-    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    // quilt would take a BOM or a CR for a part of a name.
+    let text = stack.stack.series.trim_start_matches('\u{feff}');
     let old = parse_series(&stack.stack.path, text)?;
-    let (mut series, mut entries) = (String::new(), entries.iter().peekable());
+    let (mut series, mut entries) = (Vec::new(), entries.iter().peekable());
     let is_added = |entry: &&Entry| old.iter().all(|old| old.name != entry.name);
-    for (text, number) in text.split_inclusive('\n').zip(1..) {
+    for (text, number) in text.lines().zip(1..) {
         let Some(old) = old.iter().find(|entry| entry.line == number) else {
-            series += text;
+            series.push(text.to_owned());
             continue;
         };
-        while let Some(added) = entries.next_if(is_added) {
-            series += &(line(added) + ending);
-        }
-        match entries.next_if(|entry| entry.name == old.name) {
-            Some(entry) if line(entry) == line(old) => series += text,
-            Some(entry) => {
-                let comment = text.find(" #").or(text.find("\t#")).map_or(ending, |at| &text[at..]);
-                series += &(line(entry) + comment);
-            }
-            None => {}
-        }
+        series.extend(std::iter::from_fn(|| entries.next_if(is_added)).map(line));
+        series.extend(entries.next_if(|entry| entry.name == old.name).map(|entry| {
+            let comment = text.find(" #").or(text.find("\t#")).map_or("", |at| &text[at..]);
+            if line(entry) == line(old) { text.to_owned() } else { line(entry) + comment }
+        }));
     }
-    for added in entries {
-        series += if series.is_empty() || series.ends_with('\n') { "" } else { ending };
-        series += &(line(added) + ending);
-    }
-    Ok(series)
+    Ok(series.into_iter().chain(entries.map(line)).map(|line| line + "\n").collect())
 }

@@ -63,12 +63,6 @@ pub fn notes(catalog: &Catalog, state: &State, rules: &Rules, text: &str) -> Vec
             notes.push(format!("{tie}: bump {stays} too; build-for refuses until then"));
         }
     }
-    if state.pinned.debian.is_none() && state.pinned.url.is_none() {
-        notes.push(format!(
-            "no origin is known to hold {}; on another machine, give --mirror a folder that has it",
-            state.pinned.file
-        ));
-    }
     let sources = rules.sources;
     for recipe in users(catalog, state) {
         for path in

@@ -95,7 +95,7 @@ impl<'a> Merge<'a> {
     pub(super) fn is_gone(&self, edit: &Edit) -> bool {
         let now = &self.upstream[self.gap(&edit.old).1];
         let survives = |old: &&[u8]| {
-            let alike = |new: &&[u8]| text::likeness(text::words(old), text::words(new)) > 0.7;
+            let alike = |new: &&[u8]| text::likeness(text::words(old), text::words(new)) >= 0.5;
             text::is_substantive(old) && now.iter().any(alike)
         };
         keys(self.added(edit)).is_empty()
@@ -151,10 +151,27 @@ impl<'a> Merge<'a> {
         let vanished = |name: &&[u8]| {
             !text::has_word(self.upstream_text, name)
                 && text::has_word(self.base_text, name)
-                && text::names(&self.base).contains(name)
+                && (0..self.base.len()).any(|line| self.withdraws(line, name))
         };
         let name = text::names(self.added(edit)).into_iter().filter(vanished).min()?;
         Some(Doubt::Vanished(name.to_str_lossy().into_owned()))
+    }
+
+    /// Whether this line of the base declares `name`, or became a line with another in its place.
+    /// That upstream merely has no more use for a name here says nothing.
+    fn withdraws(&self, index: usize, name: &[u8]) -> bool {
+        let line = self.base[index];
+        if !line.contains_str(name) || !text::names(&[line]).contains(name) {
+            return false;
+        }
+        let alike = |new: &&[u8]| text::likeness(stream(&[line]), stream(&[new])) >= 0.7;
+        let declared = match stream(&[line]).split(|token| *token == name).collect::<Vec<_>>()[..] {
+            [[], [b"=", ..], ..] | [[b"set" | b"option", b"("], ..] => true,
+            [[.., b"return" | b"case" | b"else"], ..] => false,
+            [[.., kind] | [.., kind, b"*" | b"&"], ..] if text::is_word_byte(&kind[0]) => true,
+            _ => false,
+        };
+        declared || self.upstream[self.gap(&(index..index + 1)).1].iter().any(alike)
     }
 
     /// Where the new text has the whole block that `edit` would put at `at`, and whether that
