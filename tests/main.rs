@@ -11,5 +11,6 @@ mod clean;
 mod fetch;
 mod host;
 mod interruptions;
+mod patches;
 mod release;
 mod timings;

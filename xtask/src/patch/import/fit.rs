@@ -5,7 +5,7 @@ use super::paths::{self, Mapping};
 use super::piece::Piece;
 use super::recover::{self, Fits, Recovered};
 use super::sketch::{self, Sketches};
-use super::{mail, pattern};
+use super::{mail, pattern, text};
 use crate::patch::diff::{Diff, FileDiff, Kind};
 use crate::patch::place;
 use crate::patch::source::Source;
@@ -40,7 +40,7 @@ impl Parsed {
             if pattern!(r"^@@@ |^diff --(cc|combined) ").is_match(&piece.text) {
                 refuse!("it is a merge's combined diff, which no tool applies"; "take the diff against one parent: `git show --first-parent`");
             }
-            if mail::mentions_diff(&piece.text) {
+            if text::mentions_diff(&piece.text) {
                 refuse!("its diff is too damaged to read"; "{WHOLE}");
             }
             refuse!("it holds no diff"; "give a unified or context diff, a mail that holds one, or a quilt series");
@@ -54,6 +54,12 @@ impl Parsed {
         let sound = Diff::parse_unnamed(&piece.text).ok().filter(is_whole);
         let carried = std::mem::take(&mut piece.carried).into_iter().map(Self::new).collect();
         Ok(Self { piece, sketches, sound, carried })
+    }
+
+    /// Every path that this patch, or one that it carries, could mean.
+    pub fn candidates(&self) -> Vec<std::path::PathBuf> {
+        let carried = self.carried.iter().flatten().flat_map(Self::candidates);
+        paths::candidates(&self.sketches.files).chain(carried).collect()
     }
 
     /// What the patch does to `tree`.

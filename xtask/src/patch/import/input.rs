@@ -1,7 +1,7 @@
 //! Reads what the user names: a file, standard input, a URL, or a series with its patches.
 
-use super::mail;
 use super::piece::Piece;
+use super::text;
 use crate::catalog::RelPath;
 use crate::catalog::stack::{Entry, MAX_PATCH_BYTES, MAX_STACK_BYTES, parse_series};
 use crate::fetch::{Fetcher, archive};
@@ -108,7 +108,7 @@ impl Place {
     pub fn read(&self, fetcher: &Fetcher) -> Result<Input> {
         let text = self.bytes(fetcher).with_context(|| self.to_string())?;
         let piece = Piece { text, name: self.name(), ..Piece::default() }.into_written();
-        if mail::mentions_diff(&piece.text) {
+        if text::mentions_diff(&piece.text) {
             return Ok(Input::Text(piece));
         }
         let text = piece.text.to_str_lossy().into_owned();
@@ -140,9 +140,11 @@ impl Place {
             .filter_map(|it| it.trim_start_matches('#').split_whitespace().next()?.parse().ok())
         {
             if let place @ Self::File(_) = self.beside(&name)?
-                && let Some(bytes) = place.bytes(fetcher).ok().filter(|it| mail::mentions_diff(it))
+                && let Some(bytes) = place.bytes(fetcher).ok().filter(|it| text::mentions_diff(it))
             {
-                series.disabled.push((name, bytes));
+                series
+                    .disabled
+                    .push((name, Piece { text: bytes, ..Piece::default() }.into_written().text));
             }
         }
         Ok(series)

@@ -2,7 +2,7 @@
 
 use super::pattern;
 use super::piece::Piece;
-use super::text::{STRUCTURE, structure};
+use super::text::{ENCODED, STRUCTURE, mentions_diff, prefix, structure};
 use crate::patch::header::{Header, opens_commit, untagged};
 use anyhow::{Context, Result};
 use bstr::{ByteSlice, ByteVec};
@@ -19,11 +19,6 @@ pub fn field() -> &'static Regex {
 
 fn has_subject(text: &[u8]) -> bool {
     pattern!(r"^(Subject|Description): |^commit [0-9a-f]{40}$").is_match(text)
-}
-
-/// Whether there is a diff somewhere in `text`, under whatever quotes or numbers.
-pub fn mentions_diff(text: &[u8]) -> bool {
-    pattern!(STRUCTURE).is_match(text)
 }
 
 /// The messages of an mbox, the commits of a log, or patches that were joined end to end.
@@ -56,14 +51,26 @@ pub fn split(text: &[u8]) -> Vec<&[u8]> {
 
 /// The patches in a mail that is encoded or was delivered, with only the fields that describe them.
 pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
-    let block = pattern!(r"\A(?:From .*\n)?((?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*)+)\n?");
-    let Some(found) = block.captures(&piece.text) else { return Ok(None) };
-    let (fields, body) = (&found[1], &piece.text[found[0].len()..]);
-    let encoded = r"Content-Transfer-Encoding: *(base64|quoted-printable)|Content-Type: *(multipart|.*\s*format=.?flowed)";
-    let delivered =
-        pattern!(&format!(r"(?i)^({encoded}|Received:|Return-Path:|To:|List-Id:|In-Reply-To:)"));
+    let block = pattern!(r"^(?:From .*\n)?((?:[A-Za-z][\w-]*:.*\n(?:[ \t]+\S.*\n)*)+)\n?");
+    // A page may have put its own lines above an encoded mail.
+    let diff = pattern!(&format!("^{STRUCTURE}"))
+        .find(&piece.text)
+        .map_or(piece.text.len(), |it| it.start());
+    let is_encoded = |fields: &[u8]| {
+        pattern!(&format!("^({ENCODED}|(?i:Content-Type: *multipart))")).is_match(fields)
+    };
+    let encoded = block.captures_iter(&piece.text[..diff]).find(|found| is_encoded(&found[1]));
+    let Some(found) =
+        encoded.or_else(|| block.captures(&piece.text).filter(|it| piece.text.starts_with(&it[0])))
+    else {
+        return Ok(None);
+    };
+    let (fields, body) = (&found[1], &piece.text[found.get(0).map_or(0, |it| it.end())..]);
+    let delivered = pattern!(
+        r"(?i)^(Content-Type: .*\s*format=.?flowed|Received:|Return-Path:|To:|List-Id:|In-Reply-To:)"
+    );
     let overridden = found[0].ends_with(b"\n\n") && body.starts_with(b"From: ");
-    if !delivered.is_match(fields) && !overridden {
+    if !is_encoded(fields) && !delivered.is_match(fields) && !overridden {
         return Ok(None);
     }
     // A page or a list may have added its footer below the encoded text.
@@ -92,7 +99,7 @@ pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
     let prose = others
         .first()
         .filter(|(text, name, is_html)| !mentions_diff(text) && name.is_none() && !is_html);
-    let commit = pattern!(r"\AFrom [0-9a-f]{40} .*\n").find(&piece.text);
+    let commit = pattern!(r"\AFrom [0-9a-f]{40} .*\n").find(&found[0]);
     let commit = commit.map_or(&b""[..], |line| line.as_bytes());
     let open = |(text, name, _): (Vec<u8>, Option<String>, bool)| {
         let prose = prose
@@ -141,9 +148,7 @@ pub fn trailers(text: &[u8]) -> impl Iterator<Item = String> {
 
 /// The patch that a reply quotes. The reply's trailers are kept, and its remarks are not.
 pub fn unquote(piece: &Piece) -> Option<Piece> {
-    let found =
-        pattern!(&format!(r"^([>|] ?)[>| ]*(?:\d+[ \t:|]*)?\+?{STRUCTURE}")).captures(&piece.text);
-    let mark = found.filter(|_| structure(&piece.text).is_none())?.get(1)?.as_bytes();
+    let mark = pattern!(r"\A[>|] ?").find(prefix(&piece.text)?.0)?.as_bytes();
     let lines: Vec<_> = piece.text.lines_with_terminator().collect();
     let quoted = |at: usize| {
         let line = lines.get(at)?;

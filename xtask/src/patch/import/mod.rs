@@ -111,15 +111,14 @@ pub fn import(session: &Session, places: &[Place]) -> Result<Vec<Imported>> {
         work.push(match place.read(fetcher)? {
             Input::Text(piece) => {
                 let patches = parse(piece).with_context(|| place.to_string())?;
-                let all = patches.iter().flat_map(|it| it.carried.iter().flatten().chain([it]));
-                wanted.extend(all.flat_map(|it| paths::candidates(&it.sketches.files)));
+                wanted.extend(patches.iter().flat_map(Parsed::candidates));
                 Work::Patches(patches)
             }
             Input::Series(series) => {
                 for patch in
                     series.entries.iter().flat_map(|(_, piece)| parse(piece.clone())).flatten()
                 {
-                    wanted.extend(paths::candidates(&patch.sketches.files));
+                    wanted.extend(patch.candidates());
                 }
                 let sound = series
                     .entries

@@ -109,6 +109,12 @@ pub fn mappings(files: &[FileDiff], source: &Source, tree: &Tree) -> Vec<Mapping
         );
     }
     others.retain(|mapping| found(mapping) == changed.len());
+    let mut seen = BTreeSet::new();
+    others.retain(|it| {
+        seen.insert(Vec::from_iter(
+            changed.iter().map(|file| it.paths(file).into_iter().find(exists)),
+        ))
+    });
     others.truncate(MAX_FOLDERS);
     let is_near =
         |file: &&FileDiff| usual.paths(file).iter().any(|it| tree.changes.contains_key(it));

@@ -14,8 +14,10 @@ type Layer = (&'static str, fn(&[u8]) -> Option<Vec<u8>>);
 const SAVING: [Layer; 2] =
     [("a byte order mark", text::byte_order_mark), ("carriage returns", text::line_endings)];
 
-const PRESENTATION: [Layer; 6] = [
-    ("HTML", text::html),
+/// These may span several messages.
+const PAGE: [Layer; 2] = [("HTML", text::html), ("line numbers", text::line_numbers_apart)];
+
+const PRESENTATION: [Layer; 5] = [
     ("colours", text::colours),
     ("non-breaking spaces", text::non_breaking_spaces),
     ("line numbers", text::line_numbers),
@@ -73,11 +75,7 @@ impl Piece {
         if self.layers.len() > MAX_LAYERS {
             refuse!("it is wrapped in more than {MAX_LAYERS} layers"; "get the patch from nearer its origin");
         }
-        if let Some(piece) = self.under(&SAVING) {
-            return piece.peel();
-        }
-        // A page's markup may span several messages, and a page may number them as one text.
-        if let Some(piece) = self.under(&PRESENTATION[..1]) {
+        if let Some(piece) = self.under(&SAVING).or_else(|| self.under(&PAGE)) {
             return piece.peel();
         }
         let messages = mail::split(&self.text);
@@ -103,11 +101,11 @@ impl Piece {
         let mut patches = peel(&posts)?;
         // A numbered message with no diff was cut short, and must not be passed over.
         patches.retain(|it| {
-            mail::mentions_diff(&it.text) || number(&it.text).is_some_and(|it| it.0 > 0)
+            text::mentions_diff(&it.text) || number(&it.text).is_some_and(|it| it.0 > 0)
         });
         if patches.is_empty() {
             patches = peel(&replies)?;
-            patches.retain(|piece| mail::mentions_diff(&piece.text));
+            patches.retain(|piece| text::mentions_diff(&piece.text));
         }
         for reply in replies {
             let subject = Header::parse(reply).subject;
@@ -135,9 +133,12 @@ impl Piece {
     /// Each new file of the diff that is itself a patch, in the order of any series or spec in it.
     fn added_patches(&self) -> Vec<Self> {
         let new_file = pattern!(r"^\+\+\+ (\S+).*\n@@ -0,0 \+1,(\d+) @@.*\n((?:\+.*\n?)+)");
+        let is_patch = |file: &regex::bytes::Captures| {
+            pattern!(r"(?i)patch|\.(diff|eml|mbox|debdiff)\z").is_match(&file[1])
+                && text::mentions_diff(&file[3])
+        };
         let mut found = Vec::new();
-        for file in new_file.captures_iter(&self.text).filter(|file| mail::mentions_diff(&file[3]))
-        {
+        for file in new_file.captures_iter(&self.text).filter(is_patch) {
             let count = file[2].to_str_lossy().parse().unwrap_or(usize::MAX);
             let text = file[3].lines_with_terminator().take(count).flat_map(|line| &line[1..]);
             let name =

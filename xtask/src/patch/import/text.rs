@@ -15,6 +15,24 @@ pub fn structure(text: &[u8]) -> Option<&[u8]> {
     text[found.start()..].lines_with_terminator().next()
 }
 
+/// What opens a line of a mail in which a diff may be hidden.
+pub const ENCODED: &str = r"(?i:Content-Transfer-Encoding: *(?:base64|quoted-printable))";
+
+/// Whether there is a diff somewhere in `text`, under whatever quotes, numbers or encoding.
+pub fn mentions_diff(text: &[u8]) -> bool {
+    pattern!(&format!("{STRUCTURE}|{ENCODED}")).is_match(text)
+}
+
+/// What layers have put before each line, as one telling line shows it, and where that line starts.
+/// Nothing, if a diff lies at the margin.
+pub fn prefix(text: &[u8]) -> Option<(&[u8], usize)> {
+    const MARKS: &str = r"(?:[ \t>|+0-9.:)]|\xe2\x94\x82)*";
+    let encoded = pattern!(&format!("^({MARKS}){ENCODED}")).captures(text);
+    let found = encoded.or_else(|| pattern!(&format!("^({MARKS}){STRUCTURE}")).captures(text));
+    let prefix = found.filter(|_| structure(text).is_none())?.get(1)?;
+    Some((prefix.as_bytes(), prefix.start()))
+}
+
 pub fn byte_order_mark(text: &[u8]) -> Option<Vec<u8>> {
     let (encoding, length) = encoding_rs::Encoding::for_bom(text)?;
     if encoding == encoding_rs::UTF_8 {
@@ -39,10 +57,13 @@ pub fn colours(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub fn html(text: &[u8]) -> Option<Vec<u8>> {
-    let is_page =
-        pattern!(r"(?i)\A\s*<(!doctype html|html|pre|\?xml|div|body|meta)").is_match(text);
+    let opening = pattern!(r"(?i)^<(!doctype html|html|pre|\?xml|div|body|meta)\b").find(text);
+    let is_page = opening.is_some_and(|tag| !mentions_diff(&text[..tag.start()]))
+        && pattern!(r"(?i)^([^-+ \n].*)?</(pre|html|body|div)>\s*(</\w+>\s*)*\z|^</(pre|html)>")
+            .is_match(text)
+        && !pattern!(r"\A([^<]*\n)?1\n<").is_match(text);
     let is_escaped = pattern!(r"^(&gt; ?@@ -|(From|Author): .*&lt;.*&gt;$)").is_match(text);
-    if !is_page && !is_escaped {
+    if !is_page && !(is_escaped && opening.is_none()) {
         return None;
     }
     let mut text = text.to_vec();
@@ -65,62 +86,61 @@ pub fn non_breaking_spaces(text: &[u8]) -> Option<Vec<u8>> {
     as_layout.is_match_at(text, start).then(|| text.replace("\u{a0}", " "))
 }
 
-/// Numbers that count up line by line, before each line or on lines of their own.
+/// Numbers that count up, one before each line.
 pub fn line_numbers(text: &[u8]) -> Option<Vec<u8>> {
-    let lines: Vec<_> = text.lines_with_terminator().collect();
-    let opening = pattern!(&format!(
-        r"\A[ \t]*(\d{{1,9}})((?:[ \t.:|)]|\xe2\x94\x82)*)(?:[>+ ]*?){STRUCTURE}"
-    ));
-    let found = lines.iter().enumerate().find_map(|(at, line)| Some((at, opening.captures(line)?)));
-    let Some((anchor, found)) = found.filter(|_| structure(text).is_none()) else {
-        return numbers_apart(&lines);
-    };
-    let (number, separator) = (found[1].to_str().ok()?.parse::<usize>().ok()?, &found[2]);
-    // Numbers that are padded on the right keep the text in one column.
-    let digits = found.get(1)?;
-    let first = anchor.checked_sub(number - number.min(1)).and_then(|first| lines.get(first));
-    let padded = digits.start() == 0 && separator.len() > 1 && separator.trim_ascii().is_empty();
-    let column = digits.len() + separator.len();
-    let padded = padded
-        && first.is_none_or(|line| line.iter().take(column).skip(1).all(u8::is_ascii_whitespace));
-    let unnumbered = |line: &[u8], number: usize| {
-        let label = number.to_string();
-        let rest = line.trim_ascii_start().strip_prefix(label.as_bytes())?;
-        let padding = vec![b' '; column.saturating_sub(label.len())];
-        let separator = if padded { &padding } else { separator };
-        let shared = rest.iter().zip(separator).take_while(|(one, other)| one == other).count();
-        (shared == separator.len() || rest[shared..].trim_ascii().is_empty())
-            .then(|| rest[shared..].to_vec())
-    };
-    let earlier = lines[..anchor].iter().rev().zip((0..number).rev());
-    let mut kept: Vec<_> = earlier.map_while(|(line, number)| unnumbered(line, number)).collect();
-    kept.reverse();
-    let (mut next, mut end) = (number, 0);
-    for line in &lines[anchor..] {
-        let rest = unnumbered(line, next);
-        if rest.is_some() {
-            (next, end) = (next + 1, kept.len() + 1);
-        }
-        kept.push(rest.unwrap_or(line.to_vec()));
+    let (prefix, start) = prefix(text)?;
+    let digits = pattern!(r"\A[ \t]*(\d{1,9})").captures(prefix)?;
+    let number: usize = digits[1].to_str().ok()?.parse().ok()?;
+    // The width of a line's number, if it has the one that is due, and what follows that.
+    fn split(line: &[u8], number: usize) -> Option<(usize, &[u8])> {
+        let rest = line.trim_ascii_start().strip_prefix(number.to_string().as_bytes())?;
+        Some((line.len() - rest.len(), rest))
     }
-    (next > number + 1).then(|| kept[..end].concat())
+    let earlier = text[..start].lines_with_terminator().rev().zip((0..number).rev());
+    let mut lines: Vec<_> = earlier.map_while(|(line, number)| split(line, number)).collect();
+    lines.reverse();
+    let (mut next, mut end) = (number, 0);
+    for line in text[start..].lines_with_terminator() {
+        let numbered = split(line, next);
+        if numbered.is_some() {
+            (next, end) = (next + 1, lines.len() + 1);
+        }
+        lines.push(numbered.unwrap_or((0, line)));
+    }
+    lines.truncate(end);
+    // What parts a number from its line is what all lines share. If numbers are padded on the
+    // right, it ends in one column instead.
+    let gap =
+        |rest: &[u8]| pattern!(r"\A([ \t.:|)]|\xe2\x94\x82)*").find(rest).map_or(0, |it| it.end());
+    let filled = lines
+        .iter()
+        .filter(|(width, rest)| *width > 0 && !rest[gap(rest)..].trim_ascii().is_empty());
+    let gaps: Vec<_> = filled.map(|(width, rest)| (*width, gap(rest))).collect();
+    let (least, widest) = (gaps.iter().map(|it| it.1).min()?, gaps.iter().map(|it| it.0).max()?);
+    let is_padded = least > 0 && gaps.iter().all(|(width, gap)| width + gap >= widest + least);
+    let bare = lines.iter().flat_map(|&(width, rest)| {
+        let shared = if is_padded { (widest + least).saturating_sub(width) } else { least };
+        &rest[if width == 0 { 0 } else { shared.min(gap(rest)) }..]
+    });
+    (next > number + 1).then(|| bare.copied().collect())
 }
 
-fn numbers_apart(lines: &[&[u8]]) -> Option<Vec<u8>> {
-    let number = |at: usize| lines.get(at)?.trim_ascii().to_str().ok()?.parse::<usize>().ok();
-    let anchor = lines.iter().position(|line| line.starts_with(b"@@ -"))?;
-    let (before, after) = (number(anchor.checked_sub(1)?)?, number(anchor + 1)?);
-    if after.checked_sub(1) != Some(before) {
-        return None;
+/// Numbers that count up from 1, each on a line of its own above the line that it stands for.
+pub fn line_numbers_apart(text: &[u8]) -> Option<Vec<u8>> {
+    let first = pattern!(r"^1\n(.*\n)?2\n(.*\n)?3\n").find(text)?;
+    let lines: Vec<_> = text[first.start()..].lines_with_terminator().collect();
+    let is = |at: usize, number: usize| {
+        lines.get(at).is_some_and(|it| it.trim_ascii_end() == number.to_string().as_bytes())
+    };
+    let (mut at, mut number, mut bare) = (0, 1, Vec::new());
+    while is(at, number) {
+        // A line that was empty may be gone.
+        let is_gone = is(at + 1, number + 1) && !is(at + 2, number + 1);
+        bare.extend_from_slice(lines.get(at + 1).filter(|_| !is_gone).unwrap_or(&&b"\n"[..]));
+        (at, number) = (at + 2 - usize::from(is_gone), number + 1);
     }
-    let mut next = 1;
-    let first = (0..anchor).rfind(|&at| number(at) == Some(1))?;
-    let text = (first..lines.len()).filter(|&at| {
-        let is_number = number(at) == Some(next);
-        next += usize::from(is_number);
-        !is_number
-    });
-    Some(text.flat_map(|at| lines[at]).copied().collect())
+    let is_all = !lines.iter().skip(at).any(|line| mentions_diff(line));
+    (is_all && mentions_diff(&bare)).then_some(bare)
 }
 
 /// An empty line after every line.
@@ -131,8 +151,15 @@ pub fn double_spacing(text: &[u8]) -> Option<Vec<u8>> {
 
 /// The whole patch is set in from the margin, as in a Markdown block.
 pub fn indentation(text: &[u8]) -> Option<Vec<u8>> {
-    let found = pattern!(&format!(r"^([ \t]+)(?:> ?)*{STRUCTURE}")).captures(text);
-    let margin = found.filter(|_| structure(text).is_none())?.get(1)?.as_bytes();
+    let (prefix, start) = prefix(text)?;
+    // Below the telling line there may be others, such as line numbers, that are set in less.
+    let below = text[start..].lines().take_while(|line| matches!(line, [b' ' | b'\t', ..]));
+    let widths = below.map(|line| {
+        super::indent::margin(line)
+            .len()
+            .max(usize::from(line.trim_ascii().is_empty()) * prefix.len())
+    });
+    let margin = &prefix[..widths.min()?];
     let dedent = |line: &'_ [u8]| match line.strip_prefix(margin) {
         Some(rest) => rest.to_vec(),
         None if without_ending(line).trim_ascii().is_empty() => b"\n".to_vec(),

@@ -1,0 +1,127 @@
+//! `patch import` of a quilt series.
+
+use super::*;
+use crate::support::server::Server;
+
+fn import(demo: &Demo, files: &[(&str, impl AsRef<[u8]>)]) -> Run {
+    lay_out(&tree_of(files), &demo.scratch("debian"));
+    demo.patch("import", &["../debian/series"])
+}
+
+#[test]
+fn a_series_comes_over_byte_for_byte() {
+    let indexed =
+        change("n.txt", 5, "five").replace("a/", "demo-0.9.orig/").replace("b/", "demo-0.9/");
+    let commit = |subject, diff| {
+        format!("From: Test Author <author@example.org>\nSubject: {subject}\n\n{diff}")
+    };
+    let files = [
+        ("series", "# Spelling\nsub/five.diff\n\n#off.diff\nbare.diff -p0 # no prefix\nundo.diff -R\ntwo.patch\nempty\n".into()),
+        ("sub/five.diff", format!("Index: demo-0.9/n.txt\n=====\n{}", indexed.replace("-4,3 +4,3", "-14,3 +14,3"))),
+        ("off.diff", change("n.txt", 7, "seven")),
+        ("bare.diff", change("src/m.txt", 3, "three").replace(" a/", " ").replace(" b/", " ")),
+        ("undo.diff", change("n.txt", 12, "12").replace("-12\n", "-twelve\n")),
+        ("two.patch", commit("One", change("n.txt", 20, "x")) + &commit("Two", change("n.txt", 20, "y").replace("-20\n", "-x\n"))),
+        ("empty", String::new()),
+    ];
+    let demo = Demo::numbered(&[]);
+    import(&demo, &files).succeeds();
+    assert_eq!(demo.stack(), tree_of(&files));
+    assert_eq!(demo.built()["n.txt"].1, numbers(30, &[(5, "five"), (12, "twelve"), (20, "y")]));
+    assert_eq!(demo.built(), demo.pushed());
+
+    import(&demo, &files).exits(0, &["present"]);
+    assert_eq!(demo.stack(), tree_of(&files));
+
+    demo.clear();
+    let windows = |text: &String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    import(&demo, &files.each_ref().map(|(name, text)| (*name, windows(text)))).succeeds();
+    assert_eq!(demo.stack(), tree_of(&files));
+}
+
+#[test]
+fn an_entry_that_is_upstream_is_kept_with_a_warning() {
+    let (demo, there) = (Demo::numbered(&[]), change("n.txt", 5, "5").replace("-5\n", "-old\n"));
+    let partly = there.clone() + &change("src/m.txt", 5, "five");
+    let files = [("series", "a.diff\nb.diff\n"), ("a.diff", &there), ("b.diff", &partly)];
+    import(&demo, &files).exits(0, &["warning: a.diff is already applied", "warning: b.diff"]);
+    assert_eq!(demo.stack(), tree_of(&files));
+}
+
+#[test]
+fn a_damaged_entry_stays_one_entry_with_its_commits_apart() {
+    let demo = Demo::numbered(&[]);
+    let commits = [(5, "five"), (9, "nine")]
+        .map(|(at, new)| format!("Subject: Spell {new}\n\n{}", change("n.txt", at, new)));
+    import(
+        &demo,
+        &[("series", "a.diff # why\n"), ("a.diff", &damage::collapsed(&commits.concat()))],
+    )
+    .succeeds();
+    assert_eq!(demo.read(&format!("{STACK}/series")), "a.diff # why\n");
+    assert_eq!(demo.read(&format!("{STACK}/a.diff")).matches("Subject: ").count(), 2);
+    assert_eq!(demo.pushed()["n.txt"].1, numbers(30, &[(5, "five"), (9, "nine")]));
+}
+
+#[test]
+fn one_bad_entry_stops_the_whole_series() {
+    let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
+    let (before, good) = (demo.stack(), change("n.txt", 5, "five"));
+    let fuzzy = change("n.txt", 9, "nine").replace(" 8\n", " eight\n");
+    for (second, cause) in [
+        ("fuzzy.diff", "series:2: fuzzy.diff: line 3: hunk 1 of n.txt"),
+        ("missing.diff", "series:2: missing.diff"),
+        ("good.diff", "series:2: `good.diff` is already on line 1"),
+        ("../good.diff", "series:2: \"../good.diff\" is not a path inside"),
+        ("own.diff", "series:2: own.diff: the stack has another file of this name"),
+    ] {
+        let series = format!("good.diff\n{second}\n");
+        let files = [
+            ("series", &series),
+            ("good.diff", &good),
+            ("fuzzy.diff", &fuzzy),
+            ("own.diff", &fuzzy),
+        ];
+        import(&demo, &files).refuses(&[cause]);
+        assert_eq!(demo.stack(), before);
+    }
+}
+
+#[test]
+fn a_series_may_be_at_a_url() {
+    let (demo, patch) = (Demo::numbered(&[]), change("n.txt", 5, "five"));
+    let files = [("series", "sub/a.diff\n"), ("sub/a.diff", &patch)];
+    let server =
+        Server::of_files(files.map(|(name, text)| (format!("/p/{name}"), text.into())).into());
+    demo.patch("import", &[&format!("{}/p/series", server.url)]).succeeds();
+    assert_eq!(demo.stack(), tree_of(&files));
+}
+
+#[test]
+fn a_kill_leaves_the_old_stack_or_the_new() {
+    let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
+    let new =
+        |at| (format!("{at}.diff"), format!("--- /dev/null\n+++ b/f{at}\n@@ -0,0 +1 @@\n+x\n"));
+    let mut files: Vec<_> = (0..300).map(new).collect();
+    files.push(("series".into(), files.iter().map(|it| format!("{}\n", it.0)).collect()));
+    let files: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text)).collect();
+    lay_out(&tree_of(&files), &demo.scratch("debian"));
+    let before = demo.stack();
+    let mut command = demo.command(&["patch", "import", "demo", "../debian"]);
+    let mut child = command
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    while !demo.dir.join("patches/demo/.oxcart-new/1.diff").exists()
+        && child.try_wait().unwrap().is_none()
+    {
+        std::thread::yield_now();
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let left = demo.stack();
+    demo.patch("import", &["../debian"]).succeeds();
+    assert_eq!(demo.stack().len(), 302);
+    assert!(left == before || left == demo.stack());
+}

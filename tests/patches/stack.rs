@@ -1,0 +1,135 @@
+//! `patch list`, `check` and `drop`, and what a build makes of a stack.
+
+use super::*;
+
+#[test]
+fn list_shows_subject_author_status_and_size() {
+    let mail = "From: =?UTF-8?q?Test=20=C3=81uthor?= <author@example.org>\nSubject: [PATCH 1/2] [core] Spell\n five\n\nUpstream-Status: Backport [abc]\n---\n";
+    let dep3 = "Description: Spell nine\n At length.\nAuthor: Test Author <author@example.org>\nForwarded: not-needed\n\n";
+    let demo = Demo::numbered(&[
+        ("a.patch", &(mail.to_owned() + &change("n.txt", 5, "five"))),
+        ("b.diff", &(dep3.to_owned() + &change("n.txt", 9, "nine"))),
+        ("c.diff", &change("n.txt", 13, "x")),
+    ]);
+    let expected = "\
+a.patch  +1 -1  Backport       Test Áuthor  [core] Spell five
+b.diff   +1 -1  Inappropriate  Test Author  Spell nine
+c.diff   +1 -1  -              -            -
+";
+    assert_eq!(demo.patch("list", &[]).succeeds().stdout, expected);
+}
+
+#[test]
+fn check_names_every_patch_and_hunk_that_fails() {
+    let second = "@@ -19,3 +19,3 @@\n nineteen\n-20\n+twenty\n 21\n";
+    let demo = Demo::numbered(&[
+        ("fuzzy.diff", &(change("n.txt", 5, "five") + second)),
+        ("there.diff", &change("n.txt", 9, "9").replace("-9\n", "-old\n")),
+        ("good.diff", &change("n.txt", 5, "five")),
+    ]);
+    let run = demo.run(&["patch", "check", "--json"]);
+    run.refuses(&[
+        "series:1: fuzzy.diff does not apply: hunk 2 of n.txt (@@ -19,3 +19,3 @@)",
+        "already applied: hunk 1 of n.txt",
+    ]);
+    assert_eq!(
+        [0, 1, 2].map(|at| run.json()["patches"][at]["outcome"].clone()),
+        ["conflict", "upstream", "clean"]
+    );
+    demo.patch("edit", &[]).refuses(&["fuzzy.diff", "hunk 2"]);
+    assert!(!demo.dir.join(TREE).exists());
+}
+
+#[test]
+fn a_bad_series_line_is_named() {
+    for (line, cause) in [
+        ("missing.diff", "missing.diff"),
+        ("a.diff", "already on line 1"),
+        ("../a.diff", "not a path inside"),
+        ("/etc/passwd", "not a path inside"),
+        ("words.txt", "holds no diff"),
+        ("words.txt -x", "unknown option"),
+    ] {
+        let series = format!("a.diff\n{line}\n");
+        let demo = Demo::numbered(&[
+            ("series", &series),
+            ("a.diff", &change("n.txt", 5, "five")),
+            ("words.txt", "Hello\n"),
+        ]);
+        demo.patch("check", &[]).refuses(&["patches/demo/1.0/series:2", cause]);
+    }
+}
+
+#[test]
+fn hunks_go_where_quilt_puts_them() {
+    let block = "open\nold\nclose\n";
+    let source = tree_of(&[
+        ("f", format!("{block}-\n{block}-\n{block}")),
+        ("g", "x\n".into()),
+        ("h", "\ta\n\nb\n".into()),
+    ]);
+    let hunk = |at: usize| format!("@@ -{at},3 +{at},3 @@\n open\n-old\n+new\n close\n");
+    let epoch = "\t1970-01-01 00:00:00.000000000 +0000";
+    for text in [
+        format!("--- a/f\n+++ b/f\n{}", hunk(3)),
+        format!("--- a/f\n+++ b/f\n{}{}", hunk(4), hunk(6)),
+        format!("--- a/f.orig\n+++ b/f\n{}", hunk(99)).replace('\n', "\r\n"),
+        "--- a/f\n+++ b/f\n@@ -2,2 +2,3 @@\n old\n close\n+end\n".into(),
+        "--- a/f\n+++ b/f\n@@ -4,0 +5 @@\n+inserted\n".into(),
+        format!(
+            "--- a/g\n+++ b/g{epoch}\n@@ -1 +0,0 @@\n-x\n--- a/new{epoch}\n+++ b/new\n@@ -0,0 +1 @@\n+x\n"
+        ),
+        "--- a/g\n+++ b/g\n@@ -1 +1,0 @@\n-x\n".into(),
+        "--- a/h\n+++ b/h\n@@ -1,3 +1,3 @@\n\ta\n\n-b\n+c\n".into(),
+        "*** a/g\n--- b/g\n***************\n*** 1 ****\n--- 1,2 ----\n  x\n+ y\n".into(),
+        "diff --git a/g b/k\nsimilarity index 100%\ncopy from g\ncopy to k\n".into(),
+    ] {
+        let demo = Demo::of(&source);
+        demo.write(&format!("{STACK}/series"), "a.diff\n");
+        demo.write(&format!("{STACK}/a.diff"), &text);
+        assert_eq!(demo.built(), demo.patched(), "{text}");
+    }
+}
+
+#[test]
+fn a_patch_on_what_is_not_unpacked_is_checked_and_passed_over() {
+    let both = change("n.txt", 5, "five") + &change("src/m.txt", 9, "nine");
+    let demo =
+        Demo::numbered(&[("outside.diff", &change("src/m.txt", 5, "five")), ("both.diff", &both)]);
+    demo.edit("recipes/demo.toml", "[source]\n", "[source]\nskip = [\"src\"]\n");
+    demo.patch("check", &[]).succeeds();
+    assert_eq!(demo.built(), tree_of(&[("n.txt", numbers(30, &[(5, "five")]))]));
+    demo.patch("edit", &[]).succeeds();
+    assert_eq!(snapshot(&demo.dir.join(TREE)), demo.pushed());
+
+    demo.write(
+        &format!("{STACK}/both.diff"),
+        "diff --git a/src/m.txt b/m.txt\nrename from src/m.txt\nrename to m.txt\n",
+    );
+    demo.patch("check", &[]).refuses(&["both.diff", "`skip` leaves out"]);
+}
+
+#[test]
+fn a_recipe_that_borrows_a_source_shares_its_stack() {
+    let demo = Demo::numbered(&[]);
+    demo.write("recipes/part.toml", "license = \"MIT\"\n[source]\nrecipe = \"demo\"\nunpack = [\"src\"]\n[build]\nsystem = \"none\"\n");
+    demo.write("fix.diff", change("n.txt", 5, "five"));
+    demo.run(&["patch", "import", "part", "fix.diff"]).succeeds();
+    assert_eq!(demo.run(&["patch", "check"]).succeeds().stdout, "clean  demo  fix.diff\n");
+}
+
+#[test]
+fn drop_keeps_comments_and_spares_a_patch_that_another_needs() {
+    let demo = Demo::numbered(&[
+        ("series", "# First\nsub/a.diff\nb.diff\nlost.diff\n"),
+        ("sub/a.diff", &change("n.txt", 5, "five")),
+        ("b.diff", &change("n.txt", 6, "six").replace(" 5\n", " five\n")),
+    ]);
+    demo.patch("drop", &["lost.diff"]).succeeds();
+    let before = demo.stack();
+    demo.patch("drop", &["a.diff"]).refuses(&["b.diff would no longer apply"]);
+    demo.patch("drop", &["b.dif"]).refuses(&["did you mean `b.diff`"]);
+    assert_eq!(demo.stack(), before);
+    demo.patch("drop", &["a.diff", "patches/demo/1.0/b.diff"]).succeeds();
+    assert_eq!(demo.stack(), tree_of(&[("series", "# First\n")]));
+}
