@@ -1,6 +1,9 @@
 //! Releases: packaging, publishing, installing, verifying, rebuilding and deploying.
 
+mod board;
+mod deploy;
 mod dist;
+mod ecosystems;
 mod install;
 mod publish;
 mod repro;

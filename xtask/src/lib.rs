@@ -8,6 +8,7 @@ pub mod catalog;
 pub mod check;
 pub mod clean;
 pub mod cli;
+pub mod deploy;
 pub mod fetch;
 pub mod package;
 pub mod patch;

@@ -7,6 +7,7 @@ mod build_for;
 mod bump;
 mod clean;
 mod context;
+mod deploy;
 mod dist;
 mod doctor;
 mod fetch;
@@ -50,6 +51,8 @@ enum Command {
     Fetch(fetch::Args),
     /// Check the store against its checksums, or a release against its manifest and signature
     Verify(verify::Args),
+    /// Install on a real board over SSH, check there, and only then switch
+    Deploy(deploy::Args),
     /// Write the release set: tarballs, .deb, .rpm, debug symbols, SBOM and inputs
     Dist(dist::Args),
     /// Rebuild a release from its inputs, under other conditions, and compare the bytes
@@ -89,6 +92,7 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::TestOn(args) => test_on::run(args, context),
         Command::Patch(command) => patch::run(command, context),
         Command::Init(args) => init::run(args, context),
+        Command::Deploy(args) => deploy::run(args, context),
         Command::Dist(args) => dist::run(args, context),
         Command::Repro(args) => repro::run(args, context),
         Command::Shell(args) => shell::run(args, context),

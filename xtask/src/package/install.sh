@@ -26,6 +26,7 @@ Checks the files in each FOLDER [default: this script's], installs them and swit
 Actions:
   --verify        only check the files
   --stage         install beside the active version, but do not switch
+  --tidy          remove what was staged and never switched to
   --rollback      switch back to the version before
   --uninstall     remove every version of the part
 END
@@ -129,6 +130,7 @@ require_room() {
 
 # Puts the folder $1 beside the other versions.
 stage() {
+    [ "$1" != "$(realpath -m -- "$home/$stem")" ] || return 0
     if [ -d "$home/$stem" ] && [ -z "$(faults "$home/$stem")" ]; then return; fi
     copy=$(mktemp -d "$home/.new.XXXXXX")
     case $1 in
@@ -208,7 +210,7 @@ while [ $# -gt 0 ]; do
     case $option in
         --prefix=* | --vendors=* | --root=*) value=${option#*=} ;;
         --prefix | --vendors | --root) value=${2-}; [ $# -lt 2 ] || shift ;;
-        --verify | --stage | --rollback | --uninstall) action=${option#--}; shift; continue ;;
+        --verify | --stage | --tidy | --rollback | --uninstall) action=${option#--}; shift; continue ;;
         --force) force=yes; shift; continue ;;
         -h | --help) usage; exit ;;
         --) shift; break ;;
@@ -252,7 +254,7 @@ case $action in verify | install | stage)
             'use a 64-bit system, such as Raspberry Pi OS (64-bit); a 64-bit kernel is not enough'
     for folder; do describe "$folder"; require_room "$folder"; done
     ;;
-*)
+rollback | uninstall)
     for folder; do
         describe "$folder"
         exists "$home/current/$part" || refuse "$part is not installed in ${prefix:-/}" \
@@ -264,7 +266,7 @@ writable "$home" || refuse "cannot write to $home" "$use_sudo"
 mkdir -p -- "$home"
 trap 'rm -rf -- "$home"/.new.*' EXIT
 
-case $action in stage) tidy ;; esac
+case $action in stage) tidy ;; tidy) tidy; exit ;; esac
 parts=''
 for folder; do
     describe "$folder"

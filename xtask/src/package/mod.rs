@@ -5,7 +5,7 @@
 
 mod contents;
 pub mod dist;
-mod elf;
+pub mod elf;
 mod holdings;
 pub mod manifest;
 pub mod publish;
