@@ -109,10 +109,10 @@ impl Diff {
         while !cursor.is_done() {
             let start = cursor.at;
             let Some(head) = Head::parse(&mut cursor)? else {
-                if !diff.files.is_empty() && Range::pair(cursor.peek(0)).is_some() {
-                    let why =
-                        "a hunk stands apart from its file; the hunk before it has wrong counts";
-                    return Err(anyhow!("line {}: {why}", start + 1));
+                cursor.at = start;
+                if Range::pair(cursor.peek(0)).is_some() || context::opens(&cursor) {
+                    let why = "the `---` and `+++` lines above it are damaged, or the hunk before it has wrong counts";
+                    return Err(anyhow!("line {}: this hunk belongs to no file: {why}", start + 1));
                 }
                 cursor.at = start + 1;
                 continue;

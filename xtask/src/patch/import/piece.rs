@@ -17,11 +17,12 @@ const SAVING: [Layer; 2] =
 /// These may span several messages.
 const PAGE: [Layer; 2] = [("HTML", text::html), ("line numbers", text::line_numbers_apart)];
 
-const PRESENTATION: [Layer; 5] = [
+const PRESENTATION: [Layer; 6] = [
     ("colours", text::colours),
     ("non-breaking spaces", text::non_breaking_spaces),
     ("line numbers", text::line_numbers),
-    ("double spacing", text::double_spacing),
+    ("padding", text::padding),
+("double spacing", text::double_spacing),
     ("a margin", text::indentation),
 ];
 

@@ -154,6 +154,10 @@ impl Recovered {
                     )
                 };
                 let (least, count) = (choices.iter().map(oddity).min(), choices.len());
+                let is_split = |choice: &Vec<&Reading>| Some(oddity(choice)) > least && Some(oddity(choice).0) == least.map(|it| it.0);
+                if choices.iter().any(is_split) {
+                    self.notes.push(format!("{path}: a lost blank line may have lain between changed lines; they are kept together"));
+                }
                 choices.retain(|choice| Some(oddity(choice)) == least);
                 let rebuilt = build(&choices[0]);
                 let too_many = count > MAX_READINGS || fits.readings.iter().any(|it| it.too_many);

@@ -44,9 +44,9 @@ impl Sketches {
                 continue;
             }
             cursor.at = start + 1;
-            let Some(hunks) = all.hunks.last_mut() else {
-                if Range::pair(line).is_some() {
-                    bail!(
+            let opens_context_form = line.starts_with(b"***************") && cursor.peek(0).starts_with(b"*** ");
+let Some(hunks) = all.hunks.last_mut() else {
+                if Range::pair(line).is_some() || opens_context_form { bail!(
                         "line {}: this hunk has no `---` and `+++` lines to name its file",
                         start + 1
                     );
@@ -56,7 +56,7 @@ impl Sketches {
             };
             if let Some((old, new)) = Range::pair(line) {
                 hunks.push(Sketch { old, new, rows: Vec::new(), line: start + 1 });
-            } else if line.starts_with(b"***************") && cursor.peek(0).starts_with(b"*** ") {
+            } else if opens_context_form {
                 hunks.push(from_context_form(&mut cursor)?);
             } else if let Some(hunk) = hunks.last_mut() {
                 push_row(&mut hunk.rows, line);

@@ -143,6 +143,12 @@ pub fn line_numbers_apart(text: &[u8]) -> Option<Vec<u8>> {
     (is_all && mentions_diff(&bare)).then_some(bare)
 }
 
+/// Spaces after every line, as when it is copied from a terminal.
+pub fn padding(text: &[u8]) -> Option<Vec<u8>> {
+    let padded = pattern!(r"^(\+\+\+ .* \n@@ -.*|\*{15}) $").is_match(text);
+    padded.then(|| pattern!(r" +$").replace_all(text, b"").into_owned())
+}
+
 /// An empty line after every line.
 pub fn double_spacing(text: &[u8]) -> Option<Vec<u8>> {
     let spaced = pattern!(r"^--- .*\n\n\+\+\+ .*\n\n@@ -").is_match(text);
