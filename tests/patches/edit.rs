@@ -101,6 +101,7 @@ fn awkward_files_survive_exactly_whatever_the_users_git_says() {
     assert_eq!(demo.pushed(), after);
     assert_eq!(demo.built(), after);
     let stack = demo.stack();
+    files::remove(&demo.dir.join(TREE)).unwrap();
     run("edit").succeeds();
     assert_eq!(snapshot(&demo.dir.join(TREE)), after);
     run("save").succeeds();
@@ -132,6 +133,24 @@ fn unsaved_work_is_not_lost() {
         demo.patch("edit", &["--discard"]).succeeds();
         assert_ne!(demo.read(&format!("{TREE}/n.txt")), "work\n");
     }
+}
+
+#[test]
+fn a_look_at_an_earlier_commit_drops_no_patch() {
+    let demo = three();
+    demo.git(&["checkout", "-q", "HEAD~2"]);
+    demo.patch("save", &[]).refuses(&["on no branch"]);
+}
+
+#[test]
+fn a_tree_that_is_up_to_date_is_kept() {
+    let demo = three();
+    demo.git(&["tag", "mine"]);
+    demo.patch("edit", &[]).succeeds();
+    assert_eq!(demo.git(&["tag"]), "mine\npristine\n");
+    demo.patch("drop", &["c.diff"]).succeeds();
+    demo.patch("edit", &[]).succeeds();
+    assert_eq!(demo.git(&["rev-list", "--count", "pristine.."]), "2\n");
 }
 
 #[test]

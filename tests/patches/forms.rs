@@ -148,7 +148,7 @@ fn damage_that_the_source_can_undo_is_undone() {
     let tabs = format!("int f()\n{{\n\tif (a) {{\n\t\t{long}\n\t}}\n\treturn 0;\n}}\n");
     let dos = "one\r\ntwo\r\nthree\r\n";
     let cases: [(&str, String, damage::Damage); 7] = [
- (&tabs, tabs.replace("\t}", "\t\tb();\n\t}"), |text| text.replace('\n', " \n")),
+        (&tabs, tabs.replace("\t}", "\t\tb();\n\t}"), |text| text.replace('\n', " \n")),
         (&tabs, tabs.replace("\t}", "\t\tb();\n\t}"), |text| text.replace('\t', "    ")),
         (&tabs, tabs.replace("\t}", "\t\tb();\n\t}"), |text| text.replace(" fifth", "\nfifth")),
         (&tabs, tabs.replace("\t}", "\t\tb();\n\t}"), |text| text.replace("\n ", "\n  ")),

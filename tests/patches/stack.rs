@@ -49,13 +49,18 @@ fn a_bad_series_line_is_named() {
         ("/etc/passwd", "not a path inside"),
         ("words.txt", "holds no diff"),
         ("headless.diff", "line 2: this hunk belongs to no file"),
-("words.txt -x", "unknown option"),
+        ("words.txt -x", "unknown option"),
     ] {
         let series = format!("a.diff\n{line}\n");
         let demo = Demo::numbered(&[
             ("series", &series),
             ("a.diff", &change("n.txt", 5, "five")),
-            ("words.txt", "Hello\n"), ("headless.diff", &(change("n.txt", 9, "x").replace("--- a/n.txt\n", "") + &change("src/m.txt", 9, "x"))),
+            ("words.txt", "Hello\n"),
+            (
+                "headless.diff",
+                &(change("n.txt", 9, "x").replace("--- a/n.txt\n", "")
+                    + &change("src/m.txt", 9, "x")),
+            ),
         ]);
         demo.patch("check", &[]).refuses(&["patches/demo/1.0/series:2", cause]);
     }

@@ -17,6 +17,9 @@ use std::path::PathBuf;
 /// Holds the digest of the source and the stack that the tree was last level with.
 const BASIS: &str = ".git/oxcart-basis";
 
+/// Holds the digest of the parts of the source that the tree was given.
+const PARTS: &str = ".git/oxcart-parts";
+
 fn basis(recipe: &Recipe, stack: &Stack) -> String {
     let patches = stack.patches.iter().map(|patch| {
         (&patch.entry.name, patch.entry.strip, patch.entry.reverse, Digest::of(&patch.bytes))
@@ -46,15 +49,23 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
     if !discard {
         worktree::require_saved(catalog, owner)?;
     }
+    let sharers = || catalog.recipes.values().filter(|it| it.source.owner == *owner);
+    let parts =
+        Digest::of_value(&Vec::from_iter(sharers().map(|it| &it.source.selection))).to_string();
+    let current = worktree::of(catalog, owner)?;
+    let has_parts = fs::read_to_string(current.dir.join(PARTS)).is_ok_and(|old| old == parts);
+    // A source that is a folder has no digest to show that it is unchanged.
+    if !discard && has_parts && recipe.pin().is_some() && current.is_level(recipe, stack) {
+        return Ok(current.dir);
+    }
     let diffs = apply::diffs(stack)?;
     let unpacked = match &recipe.source.origin {
         Origin::Folder(folder) => vec![catalog.dir().join(folder)],
         Origin::Archive(pin) => {
-            let sharers = catalog.recipes.values().filter(|it| it.source.owner == *owner);
             let unpack = |it: &Recipe| {
                 Ok(fetch::source::pristine(fetcher, pin, &it.source.selection)?.files)
             };
-            sharers.map(unpack).collect::<Result<_>>()?
+            sharers().map(unpack).collect::<Result<_>>()?
         }
     };
     let source = Source::under(fetcher, catalog, recipe, &diffs)?;
@@ -72,7 +83,7 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
         };
         steps.push((Message::of(patch, &diff.header), changes));
     }
-    let dir = worktree::of(catalog, owner)?.dir;
+    let dir = current.dir;
     let [new, old] = ["new", "old"].map(|age| dir.with_file_name(format!(".{owner}.{age}")));
     [&new, &old].into_iter().try_for_each(|dir| files::remove(dir))?;
     progress::status("Committing", source.label());
@@ -80,6 +91,7 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
     let folders: Vec<_> = unpacked.iter().map(PathBuf::as_path).chain([source.dir()]).collect();
     repo.fill_from(&folders, &steps)?;
     repo.check_out()?;
+    files::write_atomic(&new.join(PARTS), parts)?;
     repo.mark_level(recipe, stack)?;
     if dir.exists() {
         fs::rename(&dir, &old)?;

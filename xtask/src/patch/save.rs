@@ -119,6 +119,10 @@ fn commits(repo: &Repo, session: &Session) -> Result<Vec<Commit>> {
     if let Some(work) = repo.uncommitted_work()? {
         refuse!("{dir} is not ready to save: {work}"; "finish with git there: `git commit` makes a new patch, and `git commit --amend` changes the last");
     }
+    // A look at an earlier commit must not cost the patches above it.
+    if repo.run(&["symbolic-ref", "HEAD"]).is_err() {
+        refuse!("{dir} is on no branch"; "go back with `git checkout patches`, or keep these commits with `git checkout -B patches`");
+    }
     if repo.run(&["merge-base", "--is-ancestor", PRISTINE, "HEAD"]).is_err() {
         refuse!("in {dir}, the commits no longer rest on the one tagged `pristine`"; "`git reset --soft pristine` keeps your changes, to be committed again");
     }

@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 type Marked = (u8, Vec<u8>);
 
 pub fn opens(cursor: &Cursor) -> bool {
-    cursor.peek(0).starts_with(b"********") && matches!(cursor.peek(1), [b'*', b'*', b'*', b' ', b'0'..=b'9', ..])
+    cursor.peek(0).starts_with(b"********")
+        && matches!(cursor.peek(1), [b'*', b'*', b'*', b' ', b'0'..=b'9', ..])
 }
 
 pub fn parse(cursor: &mut Cursor) -> Result<Hunk> {

@@ -180,12 +180,17 @@ impl Importer<'_> {
             .try_for_each(|(patch, number)| one_of(self.add(patch), number, count))
     }
 
+    /// A source may have patch files of its own, so a patch that adds one need not be packaging.
+    fn is_packaging(&mut self, patch: &Parsed) -> bool {
+        let is_own = |source: &Source| paths::is_at_home(&patch.sketches.files, source);
+        !patch.carried.is_empty()
+            && !(is_own(&self.source) && patch.fit(&mut self.source, &self.tree).is_ok())
+    }
+
     fn add(&mut self, patch: Parsed) -> Result<()> {
-        // A source may have patch files of its own, so a patch that adds one need not be packaging.
-        let (source, tree) = (&self.source, &self.tree);
-        let is_ours = |it: &Parsed| paths::changes_source(&it.sketches.files, source, tree);
-        let is_own = paths::is_at_home(&patch.sketches.files, source);
-        if !patch.carried.is_empty() && !is_own {
+        if self.is_packaging(&patch) {
+            let (source, tree) = (&self.source, &self.tree);
+            let is_ours = |it: &Parsed| paths::changes_source(&it.sketches.files, source, tree);
             let carried = patch.carried.into_iter().collect::<Result<Vec<_>>>();
             let mut carried = carried.context("the patch inside this packaging commit")?;
             for bare in carried.iter_mut().filter(|it| it.sketches.header.is_empty()) {

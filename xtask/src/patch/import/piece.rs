@@ -22,7 +22,7 @@ const PRESENTATION: [Layer; 6] = [
     ("non-breaking spaces", text::non_breaking_spaces),
     ("line numbers", text::line_numbers),
     ("padding", text::padding),
-("double spacing", text::double_spacing),
+    ("double spacing", text::double_spacing),
     ("a margin", text::indentation),
 ];
 

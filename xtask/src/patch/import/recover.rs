@@ -154,7 +154,9 @@ impl Recovered {
                     )
                 };
                 let (least, count) = (choices.iter().map(oddity).min(), choices.len());
-                let is_split = |choice: &Vec<&Reading>| Some(oddity(choice)) > least && Some(oddity(choice).0) == least.map(|it| it.0);
+                let is_split = |choice: &Vec<&Reading>| {
+                    Some(oddity(choice)) > least && Some(oddity(choice).0) == least.map(|it| it.0)
+                };
                 if choices.iter().any(is_split) {
                     self.notes.push(format!("{path}: a lost blank line may have lain between changed lines; they are kept together"));
                 }

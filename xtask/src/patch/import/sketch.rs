@@ -44,9 +44,11 @@ impl Sketches {
                 continue;
             }
             cursor.at = start + 1;
-            let opens_context_form = line.starts_with(b"***************") && cursor.peek(0).starts_with(b"*** ");
-let Some(hunks) = all.hunks.last_mut() else {
-                if Range::pair(line).is_some() || opens_context_form { bail!(
+            let opens_context_form =
+                line.starts_with(b"***************") && cursor.peek(0).starts_with(b"*** ");
+            let Some(hunks) = all.hunks.last_mut() else {
+                if Range::pair(line).is_some() || opens_context_form {
+                    bail!(
                         "line {}: this hunk has no `---` and `+++` lines to name its file",
                         start + 1
                     );

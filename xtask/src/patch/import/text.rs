@@ -63,7 +63,7 @@ pub fn html(text: &[u8]) -> Option<Vec<u8>> {
             .is_match(text)
         && !pattern!(r"\A([^<]*\n)?1\n<").is_match(text);
     let is_escaped = pattern!(r"^(&gt; ?@@ -|(From|Author): .*&lt;.*&gt;$)").is_match(text);
-    if !is_page && !(is_escaped && opening.is_none()) {
+    if !is_page && (!is_escaped || opening.is_some()) {
         return None;
     }
     let mut text = text.to_vec();
