@@ -68,8 +68,12 @@ fn a_mutated_input_is_refused_with_a_hint_or_stored_so_that_quilt_agrees() {
         let ended =
             demo.patch("import", &[if run % 3 == 0 { "../in/series" } else { "../in/a.patch" }]);
         let check = || match ended.code {
-            Some(0) if demo.stack().len() < 2 => {}
-            Some(0) => assert_eq!(demo.built(), demo.pushed()),
+            // An entry that is upstream is kept, and no tool pushes it.
+            Some(0) if demo.stack().len() < 2 || ended.stdout.starts_with("upstream") => {}
+            Some(0) => {
+                let is_bare = demo.read(&format!("{STACK}/series")) == "a.patch\n";
+                assert_eq!(demo.built(), if is_bare { demo.patched() } else { demo.pushed() });
+            }
             code => assert!(
                 matches!(code, Some(1 | 3))
                     && ended.stderr.contains("\nhint: ")

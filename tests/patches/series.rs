@@ -67,9 +67,11 @@ fn a_damaged_entry_stays_one_entry_with_its_commits_apart() {
 fn one_bad_entry_stops_the_whole_series() {
     let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
     let (before, good) = (demo.stack(), change("n.txt", 5, "five"));
+    let mail = "Content-Transfer-Encoding: base64\n\n!!!\n".to_owned();
     let fuzzy = change("n.txt", 9, "nine").replace(" 8\n", " eight\n");
     for (second, cause) in [
         ("fuzzy.diff", "series:2: fuzzy.diff: line 3: hunk 1 of n.txt"),
+        ("mail.eml", "series:2: mail.eml: the mail's encoding is damaged"),
         ("missing.diff", "series:2: missing.diff"),
         ("good.diff", "series:2: `good.diff` is already on line 1"),
         ("../good.diff", "series:2: \"../good.diff\" is not a path inside"),
@@ -79,6 +81,7 @@ fn one_bad_entry_stops_the_whole_series() {
         let files = [
             ("series", &series),
             ("good.diff", &good),
+            ("mail.eml", &mail),
             ("fuzzy.diff", &fuzzy),
             ("own.diff", &fuzzy),
         ];

@@ -11,6 +11,7 @@ use crate::patch::diff::{Diff, FileDiff};
 use crate::patch::series::without_options;
 use crate::patch::tree::{Changes, Tree};
 use crate::refuse;
+use crate::support::error::Hint;
 use anyhow::{Context, Result};
 
 impl Importer<'_> {
@@ -84,7 +85,7 @@ impl Importer<'_> {
             refuse!("it is damaged, and is to be applied backwards"; "{}", explain::WHOLE);
         }
         let (bytes, reported) = (piece.text.clone(), self.reports.len());
-        let (mut notes, pieces) = (Vec::new(), piece.peel()?);
+        let (mut notes, pieces) = (Vec::new(), piece.peel().hint(explain::WHOLE)?);
         for piece in pieces {
             let parsed = Parsed::new(piece)?;
             let (files, said) = (&parsed.sketches.files, Mapping::plain(entry.strip));
