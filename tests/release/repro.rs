@@ -81,3 +81,11 @@ fn an_incremental_build_equals_a_fresh_one_and_a_planted_difference_is_named() {
         .refuses(&["first in the step `sum`, in lib/libsum.a", " differ: "]);
     assert!(project.dir.join("target/repro/rpi3/store").is_dir());
 }
+
+#[test]
+#[ignore = "unpacks the whole toolchain"]
+fn meson_and_rust_recipes_and_their_checks_are_reproduced_too() {
+    super::built_tiny()
+        .run(&["repro", "rpi3"])
+        .exits(0, &["Built rusty", "Passed hello", "Reproduced"]);
+}

@@ -51,6 +51,9 @@ pub fn deploy(
 ) -> Result<Deployed> {
     let mut jobs = job::jobs(tools, built, None)?;
     jobs.retain(Job::suits_a_real_board);
+    if jobs.is_empty() {
+        progress::warn("the catalog has no check that can run on a real board");
+    }
     let needs = Needs::of(tools, release, &jobs)?;
     let target = Target::open(connection, prefix, &needs)?;
     let unfit = || format!("nothing was copied to {}", connection.destination);

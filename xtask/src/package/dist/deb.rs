@@ -21,8 +21,16 @@ pub fn write(set: &Set, part: &Part, to: &Path) -> Result<()> {
     let (manifest, epoch) = (&part.manifest, set.facts.epoch);
     let doc = Path::new("usr/share/doc").join(system::name(manifest));
     let mut docs = Tree::default();
-    docs.add_text(doc.join("copyright"), copyright(manifest));
+    docs.add_text(doc.join("copyright"), copyright(set, manifest));
     docs.add_text(doc.join("changelog.gz"), changelog(set, manifest)?);
+    if !system::links(manifest).0.is_empty() {
+        let overrides =
+            "# The programs are upstream's, under another name, and have --help.\nno-manual-page\n";
+        docs.add_text(
+            Path::new("usr/share/lintian/overrides").join(system::name(manifest)),
+            overrides,
+        );
+    }
     let data = system::tree(part, docs)?;
 
     let (mut control, icd) = (Tree::default(), system::icd(manifest));
@@ -88,16 +96,19 @@ fn md5sums(data: &Tree) -> Result<String> {
     Ok(text)
 }
 
-fn copyright(manifest: &Manifest) -> String {
+fn copyright(set: &Set, manifest: &Manifest) -> String {
     let components = manifest
         .components
         .iter()
         .map(|(name, one)| format!("  {name} {}: {}\n", one.version, one.license));
     format!(
-        "Copyright (C) the authors of these works, under these licences:\n\n{}\n\
+        "The packaging is Copyright (C) {} {}.\n\n\
+         The package is made of these works, under these licences:\n\n{}\n\
          Each work's copyright notices and licence are in its folder in\n/{}/{LICENSES}.\n\n\
          Debian systems also have the texts /usr/share/common-licenses/Apache-2.0,\n\
          /usr/share/common-licenses/GPL-3 and /usr/share/common-licenses/LGPL-2.1.\n",
+        &set.facts.date()[..4],
+        set.facts.maintainer,
         String::from_iter(components),
         system::home(manifest),
     )

@@ -58,10 +58,12 @@ pub(super) fn tree(part: &Part, mut tree: Tree) -> Result<Tree> {
 
 /// The SPDX expression that covers the whole part.
 pub(super) fn license(manifest: &Manifest) -> String {
-    let each: BTreeSet<_> = manifest.components.values().map(|one| one.license.as_str()).collect();
-    let term =
-        |text: &str| if text.contains(" OR ") { format!("({text})") } else { text.to_owned() };
-    Vec::from_iter(each.into_iter().map(term)).join(" AND ")
+    let terms = |text: &str| match text.contains('(') || text.contains(" OR ") {
+        true => vec![format!("({text})")],
+        false => text.split(" AND ").map(str::to_owned).collect(),
+    };
+    let each = manifest.components.values().flat_map(|one| terms(one.license.as_str()));
+    Vec::from_iter(BTreeSet::from_iter(each)).join(" AND ")
 }
 
 /// The lines of the long description.
