@@ -13,4 +13,5 @@ mod host;
 mod interruptions;
 mod patches;
 mod release;
+mod remote;
 mod timings;

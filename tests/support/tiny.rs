@@ -56,6 +56,11 @@ impl Project {
         project
     }
 
+    pub fn in_lasting_store(mut self) -> Self {
+        self.store = lasting_store();
+        self
+    }
+
     /// Builds one recipe for the Pi 3, and returns the folder of its output.
     pub fn output(&self, recipe: &str) -> PathBuf {
         self.run(&["build-for", "rpi3", "--only", recipe]).succeeds().stdout.trim_end().into()
@@ -89,12 +94,13 @@ impl Project {
 fn toolchain() -> &'static [PathBuf] {
     static SHARED: OnceLock<Vec<PathBuf>> = OnceLock::new();
     SHARED.get_or_init(|| {
-        let mut project = Project::tiny_catalog();
-        project.store = lasting_store();
+        let project = Project::tiny_catalog().in_lasting_store();
         project.run(&["fetch", "rpi3"]).succeeds();
         // With nothing on the PATH, this unpacks the stand-ins for git and bubblewrap.
         Run::of(project.command(&["doctor", "--offline"]).env("PATH", "")).succeeds();
         project.run(&["build-for", "rpi3"]).succeeds();
+        // With nothing left to compile, this only unpacks distcc.
+        project.run(&["build-for", "rpi3", "--workers=127.0.0.1"]).succeeds();
         let list = |folder| oxcart::store::children(&project.store.join(folder)).unwrap();
         let is_package = |path: &PathBuf| {
             let mut magic = [0; 7];

@@ -34,9 +34,10 @@ pub struct Checked {
 }
 
 impl Pipeline<'_> {
-    /// The roots that packaging and checking run in.
+    /// The roots that packaging, checking and the clients of other machines run in.
     pub fn later_roots(&self) -> Result<Vec<Root>> {
-        Ok([package::roots(&self.plan)?, check::roots(&self.plan)?].concat())
+        let remote = self.settings.remote.roots().cloned().collect();
+        Ok([package::roots(&self.plan)?, check::roots(&self.plan)?, remote].concat())
     }
 
     /// Every download that a build from an empty store reads, some of them more than once.
@@ -75,8 +76,15 @@ impl Pipeline<'_> {
 
     /// Checks the machine, fetches what is missing, and runs the steps that are not fresh.
     pub fn build(&self) -> Result<Built> {
-        let forecasts = forecast::forecast(&self.fetcher.store, &self.plan)?;
+        let (fetcher, plan) = (self.fetcher, &self.plan);
+        let mut forecasts = forecast::forecast(&fetcher.store, plan)?;
         host::require(&self.examine(&forecasts)?)?;
+        if let Some(cache) = &self.settings.remote.cache
+            && !forecasts.iter().all(Forecast::is_fresh)
+        {
+            let take = |step: &_, key| cache.take(fetcher, step, key);
+            forecasts = forecast::forecast_with(&fetcher.store, plan, take)?;
+        }
         let downloads = self.downloads(&forecasts)?;
         build::run(self.fetcher, &forecasts, &self.settings, &downloads, &self.later_roots()?)
     }

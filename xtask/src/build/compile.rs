@@ -2,19 +2,21 @@
 
 use super::gate::Gate;
 use super::jobs::{Jobs, Kind};
-use super::run::{Failure, NINJA_STATUS, Runner, Usage};
+use super::remote::cache;
+use super::run::{Failure, NINJA_STATUS, Runner};
 use super::sandbox::Sandbox;
+use super::timings::Usage;
 use super::tree::Tree;
 use super::{COMPILER_CACHE, Settings, memory};
 use crate::fetch::{Fetcher, root};
 use crate::plan::configure::shell_words;
 use crate::plan::{Step, layout};
-use crate::store::Store;
 use crate::support::error::{Status, hinted};
 use crate::support::progress::{self, Task, Unit};
 use crate::support::{process, timeline};
 use anyhow::{Result, anyhow};
 use fs_err as fs;
+use std::collections::BTreeSet;
 use std::io::Write;
 
 /// Settings that make compiles quicker and change no output, so they are in no key.
@@ -41,7 +43,7 @@ pub struct Compilation<'a> {
     pub step: &'a Step,
     pub tree: &'a Tree<'a>,
     pub sandbox: Sandbox,
-    pub store: &'a Store,
+    pub fetcher: &'a Fetcher,
     pub jobs: &'a Jobs,
     pub priority: u64,
     pub runner: &'a Runner,
@@ -50,8 +52,7 @@ pub struct Compilation<'a> {
 
 impl Compilation<'_> {
     pub fn run(&self) -> Result<Usage> {
-        let mut log = fs::File::create(self.tree.log())?;
-        let mut usage = Usage::default();
+        let (mut log, mut usage) = (fs::File::create(self.tree.log())?, Usage::default());
         let mut run = |verb: &str, sandbox: Sandbox, words: &[String], gate: Option<&Gate>| {
             let task = Task::new(verb, self.step.label(), Unit::Items, 0);
             let _span = timeline::span(self.step.name(), verb);
@@ -59,8 +60,9 @@ impl Compilation<'_> {
             // As the sandbox's first process it is waited for directly, which shows its CPU time.
             let command = sandbox.with(["--as-pid-1"]).command(words);
             let finished = self.runner.run(command, &mut log, &task, gate)?;
-            usage.cpu += finished.usage.cpu;
-            usage.peak_mb = usage.peak_mb.max(finished.usage.peak_mb);
+            usage.cpu_seconds += finished.spent.cpu.as_secs_f64();
+            usage.peak_mb = usage.peak_mb.max(finished.spent.peak_mb);
+            gate.inspect(|gate| self.read_notes(gate, &mut usage));
             Ok::<_, anyhow::Error>(finished.failure)
         };
         if !self.tree.is_configured() {
@@ -71,12 +73,16 @@ impl Compilation<'_> {
             }
             self.tree.mark_configured()?;
         }
+        let (store, remote) = (&self.fetcher.store, &self.settings.remote);
+        let scratch = store.temp_dir()?;
+        let installing = self.sandbox.clone().env("DESTDIR", layout::OUT);
+        let installing = remote.mount(self.fetcher, installing, scratch.path())?;
         loop {
             let (limit, kills) = (self.jobs.limit(Kind::Local), memory::kills());
-            let gate = Gate::new(self.store, self.jobs, self.step.name(), self.priority)?;
-            let sandbox = gate.mount(self.sandbox.clone().env("DESTDIR", layout::OUT));
+            let gate = Gate::new(store, self.jobs, self.step.name(), self.priority)?;
             let ninja = ["ninja".to_owned(), format!("-j{}", gate.width()), "--".to_owned()];
-            let words = [&ninja[..], &self.step.build.targets].concat();
+            let (sandbox, words) =
+                (gate.mount(installing.clone()), [&ninja[..], &self.step.build.targets].concat());
             let Some(failure) = gate.serve(|| run("Compiling", sandbox, &words, Some(&gate)))?
             else {
                 return Ok(usage);
@@ -101,6 +107,22 @@ impl Compilation<'_> {
             let label = self.step.label();
             progress::warn(format!(
                 "{label}: a compiler was killed, most likely for memory; going on with {fewer} at a time"
+            ));
+        }
+    }
+
+    /// Neither the cache nor a worker can fail a build, but the user should hear if one failed.
+    fn read_notes(&self, gate: &Gate, usage: &mut Usage) {
+        let (statistics, troubles) = (gate.notes("statistics"), gate.notes("troubles"));
+        usage.count(&statistics);
+        cache::warn_of_failures(&statistics);
+        let mut seen = BTreeSet::new();
+        let first: Vec<_> = troubles.lines().filter(|line| seen.insert(*line)).take(3).collect();
+        if !first.is_empty() {
+            progress::warn(format!(
+                "{}: a worker was lost, or has another oxcart or toolchain; its work was done elsewhere\n{}",
+                self.step.label(),
+                process::indent(&first.join("\n"))
             ));
         }
     }

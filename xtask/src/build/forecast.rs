@@ -2,7 +2,7 @@
 
 use super::{KIND, Output, source};
 use crate::plan::{Inputs, Plan, Step};
-use crate::store::Store;
+use crate::store::{Entry, Store};
 use crate::support::digest::Digest;
 use crate::support::files;
 use anyhow::Result;
@@ -37,6 +37,15 @@ impl Forecast<'_> {
 }
 
 pub fn forecast<'a>(store: &Store, plan: &'a Plan) -> Result<Vec<Forecast<'a>>> {
+    forecast_with(store, plan, |_, _| Ok(None))
+}
+
+/// Like [`forecast`], but `elsewhere` may bring in an output that the store lacks, by its key.
+pub fn forecast_with<'a>(
+    store: &Store,
+    plan: &'a Plan,
+    elsewhere: impl Fn(&Step, Digest) -> Result<Option<Entry>>,
+) -> Result<Vec<Forecast<'a>>> {
     let mut known = BTreeMap::new();
     let mut forecasts = Vec::new();
     for step in &plan.steps {
@@ -53,7 +62,10 @@ pub fn forecast<'a>(store: &Store, plan: &'a Plan) -> Result<Vec<Forecast<'a>>> 
             known.get(need).or_else(|| last.as_ref()?.output_of(need)).copied().unwrap_or(source)
         };
         let inputs = step.inputs(source, &step.needs.iter().map(output_of).collect::<Vec<_>>());
-        let stored = if pending.is_empty() { store.get(KIND, inputs.key())? } else { None };
+        let find = |key| {
+            store.get(KIND, key)?.map_or_else(|| elsewhere(step, key), |entry| Ok(Some(entry)))
+        };
+        let stored = if pending.is_empty() { find(inputs.key())? } else { None };
         let fate = match (stored, last.as_ref().map(|last| inputs.changed_since(last))) {
             (Some(entry), _) => {
                 known.insert(step.name(), entry.digest);

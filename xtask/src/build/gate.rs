@@ -24,7 +24,7 @@ pub struct Gate<'a> {
     jobs: &'a Jobs,
     client: Client<'a>,
     questions: fs::File,
-    /// By [`Kind`]. An empty line is a turn.
+    /// By [`Kind`]. A turn is the initial of the kind that is given.
     answers: Arc<[fs::File; 2]>,
 }
 
@@ -37,11 +37,13 @@ impl<'a> Gate<'a> {
             Ok::<_, anyhow::Error>(fs::OpenOptions::new().read(true).write(true).open(path)?)
         };
         let (questions, answers) = (pipe("ask")?, Arc::new([pipe("local")?, pipe("spread")?]));
-        fs::write(dir.path().join("sh"), include_str!("gate.sh"))?;
-        files::set_executable(&dir.path().join("sh"), true)?;
+        files::write_script(&dir.path().join("sh"), include_str!("gate.sh"))?;
         let pipes = Arc::clone(&answers);
-        let client = jobs.client(priority, move |kind| {
-            (&pipes[kind as usize]).write_all(b"\n").expect("both ends of the pipe are open here");
+        let client = jobs.client(priority, move |asked, given| {
+            let answer = if given == Kind::Local { b"l" } else { b"s" };
+            (&pipes[asked as usize])
+                .write_all(answer)
+                .expect("both ends of the pipe are open here");
         });
         Ok(Self { dir, step, jobs, client, questions, answers })
     }
@@ -60,6 +62,13 @@ impl<'a> Gate<'a> {
             .read_only(&self.dir.path().join("sh"), &format!("/{SHELL}"))
             .writable(self.dir.path(), "/oxcart/gate")
             .env("OXCART_GATE", compiles)
+            .env("CCACHE_STATSLOG", "/oxcart/gate/statistics")
+    }
+
+    /// What the jobs have appended to the file `name` in the gate's folder.
+    pub fn notes(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.dir.path().join(name)).unwrap_or_default())
+            .into_owned()
     }
 
     /// Answers `gate.sh` for as long as `ninja` runs.
@@ -85,7 +94,7 @@ impl<'a> Gate<'a> {
 
     /// After a failure Ninja waits for all that it has started; those without a turn end at once.
     pub fn turn_away(&self) -> Result<()> {
-        let refusals = b"n\n".repeat(self.width());
+        let refusals = b"n".repeat(self.width());
         Ok(self.answers.iter().try_for_each(|mut pipe| pipe.write_all(&refusals))?)
     }
 

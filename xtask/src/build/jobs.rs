@@ -1,17 +1,18 @@
 //! One job limit for all that runs at once. A free turn goes to the highest priority that waits.
 
+use Kind::{Local, Spread};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, mpsc};
 
-/// A pipe holds at least this many one-byte answers.
+/// A pipe holds at least this many answers.
 pub const MAX_JOBS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// Takes a core of this machine.
     Local,
-    /// A compile that distcc places.
+    /// Takes a worker's core. Who asks for this may be given a local turn instead.
     Spread,
 }
 
@@ -30,7 +31,7 @@ struct State {
 struct Account {
     wanted: [usize; 2],
     held: [usize; 2],
-    grant: Box<dyn Fn(Kind) + Send>,
+    grant: Box<dyn Fn(Kind, Kind) + Send>,
 }
 
 /// One who asks for turns. Dropping it gives back all that it holds.
@@ -57,8 +58,8 @@ impl Jobs {
         })
     }
 
-    /// `grant` is called for each turn that the client gets. It must not block.
-    pub fn client(&self, priority: u64, grant: impl Fn(Kind) + Send + 'static) -> Client<'_> {
+    /// `grant` is called for each turn, with the kinds asked for and given. It must not block.
+    pub fn client(&self, priority: u64, grant: impl Fn(Kind, Kind) + Send + 'static) -> Client<'_> {
         let mut state = self.0.lock().unwrap();
         state.opened += 1;
         let id = (Reverse(priority), state.opened);
@@ -69,7 +70,7 @@ impl Jobs {
     /// Waits for one local turn, which lasts until the result is dropped.
     pub fn turn(&self, priority: u64) -> Client<'_> {
         let (grant, granted) = mpsc::channel();
-        let client = self.client(priority, move |_| _ = grant.send(()));
+        let client = self.client(priority, move |_, _| _ = grant.send(()));
         client.want(Kind::Local);
         granted.recv().expect("the account lasts as long as the client");
         client
@@ -78,16 +79,16 @@ impl Jobs {
     fn change(&self, change: impl FnOnce(&mut BTreeMap<Id, Account>)) {
         let State { limits, accounts, .. } = &mut *self.0.lock().unwrap();
         change(accounts);
-        for kind in [Kind::Local, Kind::Spread] {
-            let index = kind as usize;
-            let held = accounts.values().map(|account| account.held[index]).sum();
-            let mut free = limits[index].saturating_sub(held);
-            for account in accounts.values_mut() {
-                let granted = account.wanted[index].min(free);
-                free -= granted;
-                account.wanted[index] -= granted;
-                account.held[index] += granted;
-                (0..granted).for_each(|_| (account.grant)(kind));
+        let held = |index: usize| accounts.values().map(|account| account.held[index]).sum();
+        let mut free: [usize; 2] =
+            std::array::from_fn(|index: usize| limits[index].saturating_sub(held(index)));
+        for account in accounts.values_mut() {
+            for (asked, given) in [(Local, Local), (Spread, Spread), (Spread, Local)] {
+                let granted = account.wanted[asked as usize].min(free[given as usize]);
+                free[given as usize] -= granted;
+                account.wanted[asked as usize] -= granted;
+                account.held[given as usize] += granted;
+                (0..granted).for_each(|_| (account.grant)(asked, given));
             }
         }
     }
@@ -124,7 +125,7 @@ mod tests {
         let (jobs, (grant, granted)) = (Jobs::new(2, 0), std::sync::mpsc::channel());
         let [low, high] = [1, 9].map(|priority| {
             let grant = grant.clone();
-            jobs.client(priority, move |_| grant.send(priority).unwrap())
+            jobs.client(priority, move |_, _| grant.send(priority).unwrap())
         });
         let given = || Vec::from_iter(granted.try_iter());
         (0..4).for_each(|_| low.want(Local));

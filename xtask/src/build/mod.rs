@@ -8,6 +8,7 @@ mod gate;
 pub mod host;
 pub mod jobs;
 pub mod memory;
+pub mod remote;
 mod run;
 pub mod sandbox;
 mod schedule;
@@ -46,6 +47,7 @@ pub struct Settings {
     pub jobs: Option<usize>,
     /// The options with which `shell` reaches this build's trees, for hints.
     pub shell_options: String,
+    pub remote: remote::Remote,
 }
 
 /// What one step made.
@@ -110,7 +112,8 @@ pub fn run(
     if let Some(job_mb) = job_mb {
         progress::status("Using", format!("{count} jobs of up to {job_mb} MB each"));
     }
-    schedule::Scheduler::new(fetcher, settings, forecasts, Jobs::new(count, 0))
+    let spread = settings.remote.workers.as_ref().map_or(0, |workers| workers.jobs());
+    schedule::Scheduler::new(fetcher, settings, forecasts, Jobs::new(count, spread))
         .run(downloads, later_roots)
 }
 

@@ -25,15 +25,14 @@ pub struct Runner {
 }
 
 /// What a command and its children took.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
+pub struct Spent {
     pub cpu: Duration,
     /// The most memory that one process had.
     pub peak_mb: u64,
 }
 
 pub struct Finished {
-    pub usage: Usage,
+    pub spent: Spent,
     pub failure: Option<Failure>,
 }
 
@@ -84,8 +83,8 @@ impl Runner {
         // The id is given up before it can be another process's.
         waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
         self.state.lock().unwrap().0.retain(|&other| other != pid);
-        let (succeeded, usage) = reap(pid)?;
-        Ok(Finished { usage, failure: Some(failure?).filter(|_| !succeeded) })
+        let (succeeded, spent) = reap(pid)?;
+        Ok(Finished { spent, failure: Some(failure?).filter(|_| !succeeded) })
     }
 }
 
@@ -140,7 +139,7 @@ fn ninja_progress(line: &str) -> Option<(u64, u64, &str)> {
 }
 
 /// Whether the ended process succeeded, and what it took.
-fn reap(pid: Pid) -> Result<(bool, Usage)> {
+fn reap(pid: Pid) -> Result<(bool, Spent)> {
     let mut status = 0;
     // SAFETY: all zeroes are a valid `rusage`, and both pointers are to live locals.
     let (reaped, usage) = unsafe {
@@ -150,5 +149,5 @@ fn reap(pid: Pid) -> Result<(bool, Usage)> {
     if reaped < 0 {
         return Err(std::io::Error::last_os_error().into());
     }
-    Ok((status == 0, Usage { cpu: cpu::of(&usage), peak_mb: usage.ru_maxrss as u64 >> 10 }))
+    Ok((status == 0, Spent { cpu: cpu::of(&usage), peak_mb: usage.ru_maxrss as u64 >> 10 }))
 }

@@ -5,10 +5,10 @@
 use super::compile::{self, Compilation};
 use super::forecast::{self, Fate, Forecast};
 use super::jobs::Jobs;
-use super::run::{Runner, Usage};
+use super::run::Runner;
 use super::sandbox::Sandbox;
 use super::source::{self, Files};
-use super::timings::Timing;
+use super::timings::{Timing, Usage};
 use super::tree::Tree;
 use super::{Built, KIND, Output, Settings};
 use crate::catalog::{Name, Pin, Root};
@@ -169,14 +169,23 @@ impl<'a> Scheduler<'a> {
         files: &Files,
         sandbox: Option<Sandbox>,
     ) -> Result<Output> {
-        let (step, store) = (forecast.step, &self.fetcher.store);
+        let (step, fetcher, store) = (forecast.step, self.fetcher, &self.fetcher.store);
         let needs = super::needs(step, self.forecasts, &self.state.lock().unwrap().outputs);
         let inputs = step.inputs(
             forecast.source,
             &needs.iter().map(|(_, output)| output.digest()).collect::<Vec<_>>(),
         );
-        let tree = &Tree::open(store, step)?;
-        let entry = store.ensure(KIND, inputs.key(), |entry| {
+        let (tree, key) = (&Tree::open(store, step)?, inputs.key());
+        let cache = self.settings.remote.cache.as_ref();
+        // The forecast has asked for any step whose needs it knew.
+        if let Some(cache) =
+            cache.filter(|_| !step.needs.is_empty() && store.peek(KIND, key).is_none())
+        {
+            cache.take(fetcher, step, key)?;
+        }
+        let mut ran = false;
+        let entry = store.ensure(KIND, key, |entry| {
+            ran = true;
             let start = timeline::now();
             progress::status("Building", step.label());
             let span = timeline::span(step.name(), "Syncing");
@@ -187,7 +196,7 @@ impl<'a> Scheduler<'a> {
             let (jobs, runner, settings) = (&self.jobs, &self.runner, self.settings);
             let compile = |sandbox| {
                 let sandbox = tree.mount(sandbox);
-                Compilation { step, tree, sandbox, store, jobs, priority, runner, settings }.run()
+                Compilation { step, tree, sandbox, fetcher, jobs, priority, runner, settings }.run()
             };
             let usage = sandbox.map_or(Ok(Usage::default()), compile)?;
             tree.collect(entry)?;
@@ -197,6 +206,7 @@ impl<'a> Scheduler<'a> {
             Ok(())
         })?;
         forecast::remember(store, step, &inputs)?;
+        cache.filter(|_| ran).map_or(Ok(()), |cache| cache.give(fetcher, step, key, &entry))?;
         Ok(Output(entry))
     }
 }

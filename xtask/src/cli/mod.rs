@@ -22,6 +22,7 @@ mod shell;
 mod summary;
 mod test_on;
 mod verify;
+mod worker;
 
 use crate::catalog::embedded;
 use crate::support::error::Report;
@@ -66,6 +67,8 @@ enum Command {
     Init(init::Args),
     /// Open a shell in a recipe's build sandbox
     Shell(shell::Args),
+    /// Compile for other machines, which name this one in --workers
+    Worker(worker::Args),
     /// Name what this machine lacks, and how to get it
     Doctor,
     /// Show what takes the store's space, and remove what the catalog no longer needs
@@ -96,6 +99,7 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Dist(args) => dist::run(args, context),
         Command::Repro(args) => repro::run(args, context),
         Command::Shell(args) => shell::run(args, context),
+        Command::Worker(args) => worker::run(args, context),
         Command::Doctor => doctor::run(context),
         Command::Clean(args) => clean::run(args, context),
         Command::Completions(args) => manual::completions(args, context),

@@ -1,14 +1,19 @@
 //! The options that choose what is built, shared by the commands that build.
 
 use super::Context;
+use crate::build::remote::workers::{Worker, Workers};
+use crate::build::remote::{Remote, cache::SharedCache};
 use crate::build::{self, jobs::MAX_JOBS};
-use crate::catalog::{Catalog, Name};
+use crate::catalog::{Catalog, Name, Toolchain};
 use crate::pipeline::Pipeline;
 use crate::plan::configure::shell_words;
 use crate::plan::{Options, Plan};
 use crate::refuse;
 use anyhow::Result;
+use clap::builder::RangedU64ValueParser;
 use std::path::PathBuf;
+
+const SHARED_CACHE: &str = "OXCART_SHARED_CACHE";
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "What to build")]
@@ -23,8 +28,14 @@ pub struct Request {
     #[arg(long, value_name = "RECIPE=DIR", value_parser = source)]
     source: Vec<(Name, PathBuf)>,
     /// How many compilers run at once [default: as many as cores and memory allow]
-    #[arg(short, long, env = "OXCART_JOBS", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS as u64))]
+    #[arg(short, long, env = "OXCART_JOBS", value_parser = job_count())]
     jobs: Option<usize>,
+    /// A compiler cache that machines share: redis://HOST, http://HOST/PATH or a folder
+    #[arg(long, env = SHARED_CACHE, hide_env_values = true, value_name = "URL|DIR")]
+    shared_cache: Option<String>,
+    /// Machines that run `oxcart worker`, with commas between them
+    #[arg(long, env = "OXCART_WORKERS", value_name = "HOST[:PORT][/JOBS]", value_delimiter = ',')]
+    workers: Vec<Worker>,
     /// `test-on` sets this.
     #[arg(skip)]
     pub suite: Option<Name>,
@@ -35,6 +46,10 @@ enum Profile {
     Release,
     DebugAll,
     Debug(Vec<Name>),
+}
+
+pub fn job_count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=MAX_JOBS as u64)
 }
 
 fn profile(text: &str) -> Result<Profile, String> {
@@ -87,9 +102,27 @@ impl Request {
         };
         let settings = build::Settings {
             jobs: self.jobs,
+            remote: self.remote(context, &plan.toolchain)?,
             shell_options: shell_options(context, board_name, &options),
         };
         Ok(Pipeline { fetcher: context.fetcher()?, catalog, plan, settings })
+    }
+
+    fn remote(&self, context: &Context, toolchain: &Toolchain) -> Result<Remote> {
+        let online = !context.global.downloads.offline;
+        let setting = self.shared_cache.as_ref().filter(|setting| !setting.is_empty());
+        let cache = setting.map(|setting| SharedCache::new(setting, toolchain)).transpose()?;
+        if cache.as_ref().is_some_and(SharedCache::has_secret)
+            && std::env::var(SHARED_CACHE).ok().as_ref() != setting
+        {
+            refuse!("a password on the command line shows in the process list"; "put the shared cache's URL in {SHARED_CACHE}");
+        }
+        let workers =
+            (online && !self.workers.is_empty()).then(|| Workers::new(&self.workers, toolchain));
+        Ok(Remote {
+            cache: cache.filter(|cache| online || !cache.uses_network()),
+            workers: workers.transpose()?,
+        })
     }
 
     fn options(&self, catalog: &Catalog) -> Result<Options> {

@@ -32,9 +32,9 @@ pub fn print(
     timings: &Timings,
 ) -> Result<()> {
     let Checked { release, stages, .. } = checked;
-    let ran = timings.steps.iter().map(|Timing { recipe, seconds, cpu_seconds, .. }| {
+    let ran = timings.steps.iter().map(|Timing { recipe, seconds, usage, .. }| {
         let [clock, cpu] =
-            [seconds, cpu_seconds].map(|&time| duration(Duration::from_secs_f64(time)));
+            [seconds, &usage.cpu_seconds].map(|&time| duration(Duration::from_secs_f64(time)));
         [recipe.to_string(), clock, format!("{cpu} of CPU")]
     });
     let later =

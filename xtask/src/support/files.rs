@@ -38,6 +38,11 @@ pub fn set_executable(path: &Path, executable: bool) -> Result<()> {
     Ok(fs::set_permissions(path, Permissions::from_mode(mode))?)
 }
 
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    write_atomic(path, text)?;
+    set_executable(path, true)
+}
+
 pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
 }

@@ -2,7 +2,6 @@
 
 mod page;
 
-use super::run::Usage;
 use crate::catalog::Name;
 use crate::store::{self, Store};
 use crate::support::timeline::{self, Span};
@@ -18,22 +17,58 @@ pub struct Timing {
     pub recipe: Name,
     pub start: f64,
     pub seconds: f64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// What a step's commands took and did.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Usage {
     pub cpu_seconds: f64,
     /// The most memory that one job had.
     pub peak_mb: u64,
+    /// How many C and C++ files were compiled, here or by a worker.
+    pub compiled: usize,
+    /// How many of those a worker compiled.
+    pub sent: usize,
+    /// How many came from the compiler cache.
+    pub cached: usize,
+}
+
+impl Usage {
+    /// Counts the lines of ccache's log of statistics, to which `send.sh` adds its own.
+    pub(super) fn count(&mut self, statistics: &str) {
+        for line in statistics.lines() {
+            match line {
+                "cache_miss" => self.compiled += 1,
+                "sent" => self.sent += 1,
+                "direct_cache_hit" | "preprocessed_cache_hit" => self.cached += 1,
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Timing {
     /// For a step that ends now.
-    pub(super) fn new(recipe: &Name, start: f64, Usage { cpu, peak_mb }: Usage) -> Self {
-        let (seconds, cpu_seconds) = (timeline::now() - start, cpu.as_secs_f64());
-        Self { recipe: recipe.clone(), start, seconds, cpu_seconds, peak_mb }
+    pub(super) fn new(recipe: &Name, start: f64, usage: Usage) -> Self {
+        Self { recipe: recipe.clone(), start, seconds: timeline::now() - start, usage }
     }
 }
 
 impl std::fmt::Display for Timing {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "in {} ({} of CPU)", duration(self.seconds), duration(self.cpu_seconds))
+        let Usage { cpu_seconds, compiled, sent, cached, .. } = self.usage;
+        write!(f, "in {} ({} of CPU", duration(self.seconds), duration(cpu_seconds))?;
+        for (count, what) in
+            [(compiled, "compiled"), (sent, "of them by workers"), (cached, "from the cache")]
+        {
+            if count > 0 {
+                write!(f, ", {count} {what}")?;
+            }
+        }
+        f.write_str(")")
     }
 }
 

@@ -60,7 +60,12 @@ fn lane(run: &Timings, name: &str, spans: &[&Span]) -> String {
     let (mut jobs, phases): (Vec<_>, Vec<_>) = own.partition(|span| span.cpu_seconds.is_some());
     let figures = match run.steps.iter().find(|step| step.recipe.as_str() == name) {
         Some(step) => {
-            format!("{} CPU, {} jobs, {} MB", duration(step.cpu_seconds), jobs.len(), step.peak_mb)
+            format!(
+                "{} CPU, {} jobs, {} MB",
+                duration(step.usage.cpu_seconds),
+                jobs.len(),
+                step.usage.peak_mb
+            )
         }
         None => duration(phases.iter().map(|span| span.end - span.start).sum()),
     };
