@@ -182,9 +182,11 @@ impl Importer<'_> {
 
     /// A source may have patch files of its own, so a patch that adds one need not be packaging.
     fn is_packaging(&mut self, patch: &Parsed) -> bool {
-        let is_own = |source: &Source| paths::is_at_home(&patch.sketches.files, source);
-        !patch.carried.is_empty()
-            && !(is_own(&self.source) && patch.fit(&mut self.source, &self.tree).is_ok())
+        if patch.carried.is_empty() {
+            return false;
+        }
+        !paths::is_at_home(&patch.sketches.files, &self.source)
+            || patch.fit(&mut self.source, &self.tree).is_err()
     }
 
     fn add(&mut self, patch: Parsed) -> Result<()> {
