@@ -38,3 +38,16 @@ fn a_folder_of_other_things_is_not_taken_for_a_store() {
         .refuses(&["is not an oxcart store"]);
     assert_eq!(project.read("tmp/notes"), "mine");
 }
+
+#[test]
+fn unsaved_work_outlives_clean() {
+    let project = Project::tiny_with(&["sum"]);
+    // With no git on the PATH, the store's stands in.
+    let edit = || Run::of(project.command(&["patch", "edit", "sum"]).env("PATH", ""));
+    edit().succeeds();
+    project.run(&["clean", "--all", "--dry-run"]).succeeds();
+    project.write("target/edit/sum/scale.cpp", "// Mine.\n");
+    project.run(&["clean"]).succeeds();
+    project.run(&["clean", "--all"]).refuses(&["target/edit/sum has unsaved work"]);
+    assert_eq!(project.read("target/edit/sum/scale.cpp"), "// Mine.\n");
+}

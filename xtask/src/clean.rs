@@ -4,8 +4,10 @@ use crate::build::forecast::{self, Fate};
 use crate::build::{self, tree};
 use crate::catalog::{Catalog, Name};
 use crate::fetch::{Fetcher, root, source, stand_in};
+use crate::patch::{bump, worktree};
 use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
+use crate::refuse;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -45,6 +47,17 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
     }
     paths.extend(roots.iter().map(|root| store.entry_dir(root::ROOT_KIND, root.digest())));
     Ok(paths)
+}
+
+/// Refuses while a tree under `target/edit` holds work that the catalog does not.
+pub fn require_nothing_unsaved(catalog: &Catalog) -> Result<()> {
+    bump::under_way(catalog)?
+        .iter()
+        .try_for_each(|name| bump::refuse_if_under_way(catalog, name))?;
+    if let Some((dir, work)) = worktree::with_unsaved_work(catalog)?.first() {
+        refuse!("{} has unsaved work: {work}", dir.display(); "keep it with `oxcart patch save`, or remove that folder yourself");
+    }
+    Ok(())
 }
 
 /// The plain build, each `--with` variant, and each recipe's debug build, alone and together.

@@ -1,10 +1,10 @@
 //! `clean`
 
 use super::{Context, table};
+use crate::clean;
 use crate::patch::worktree;
 use crate::store::usage::{self, Usage};
 use crate::support::files;
-use crate::{clean, refuse};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use std::collections::BTreeSet;
@@ -24,10 +24,8 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     if !args.dry_run {
         fetcher.store.monopolize()?;
     }
-    if args.all
-        && let Some((dir, work)) = worktree::with_unsaved_work(&catalog)?.first()
-    {
-        refuse!("{} has unsaved work: {work}", dir.display(); "keep it with `oxcart patch save`, or remove that folder yourself");
+    if args.all {
+        clean::require_nothing_unsaved(&catalog)?;
     }
     let wanted = if args.all { BTreeSet::new() } else { clean::needed(fetcher, &catalog)? };
     let usage = usage::sweep(&fetcher.store, &wanted, args.dry_run)?;

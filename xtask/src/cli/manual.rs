@@ -1,8 +1,7 @@
 //! `completions` and `man`
 
-use super::{Cli, Context};
+use super::{Context, definition};
 use anyhow::Result;
-use clap::CommandFactory;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -19,18 +18,18 @@ pub struct ManArgs {
 
 pub fn completions(args: CompletionsArgs, context: &Context) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "oxcart", &mut script);
+    clap_complete::generate(args.shell, &mut definition(), "oxcart", &mut script);
     print(context, script)
 }
 
 pub fn man(args: ManArgs, context: &Context) -> Result<()> {
     if let Some(dir) = args.out {
         fs_err::create_dir_all(&dir)?;
-        clap_mangen::generate_to(Cli::command(), &dir)?;
+        clap_mangen::generate_to(definition(), &dir)?;
         return context.print(&serde_json::json!({ "dir": dir }), []);
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+    clap_mangen::Man::new(definition()).render(&mut page)?;
     print(context, page)
 }
 

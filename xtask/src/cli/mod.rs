@@ -25,8 +25,9 @@ mod verify;
 mod worker;
 
 use crate::catalog::embedded;
+use crate::fetch::stand_in;
 use crate::support::error::Report;
-use crate::support::progress;
+use crate::support::{process, progress};
 use anyhow::Result;
 use clap::Parser;
 use context::{Context, Global, table};
@@ -87,6 +88,13 @@ enum Command {
 }
 
 fn run(command: Command, context: &Context) -> Result<()> {
+    let uses_git = matches!(
+        command,
+        Command::Patch(_) | Command::Bump(_) | Command::Outdated(_) | Command::Clean(_)
+    );
+    if uses_git && !process::locate("git").is_absolute() {
+        stand_in::provide(context.fetcher()?, &context.catalog()?, &["git"])?;
+    }
     match command {
         Command::BuildFor(args) => build_for::run(args, context),
         Command::Boards => boards::run(context),
@@ -109,6 +117,11 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Outdated(args) => outdated::run(args, context),
         Command::Lock(args) => lock::run(args, context),
     }
+}
+
+/// Every command and option.
+pub fn definition() -> clap::Command {
+    <Cli as clap::CommandFactory>::command()
 }
 
 pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
