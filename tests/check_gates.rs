@@ -32,8 +32,15 @@ fn each_gate_names_the_file_and_its_fault() {
             "library",
             &["library.so"],
             "",
-            Some("needs libraries that the board lacks: libabsent.so"),
+            Some("needs libraries that no set in `expects` or `board` has: libabsent.so"),
         ),
+        (
+            "loader",
+            &["loader.so"],
+            "",
+            Some("needs libraries that no set in `expects` or `board` has: libOpenCL.so.1"),
+        ),
+        ("expected", &["loader.so"], "expects = ['opencl']", None),
         ("together", &["library.so", "libabsent.so"], "", None),
         (
             "version",
@@ -73,7 +80,7 @@ fn each_gate_names_the_file_and_its_fault() {
     ];
     let project =
         faulty(&cases.iter().map(|case| part(case.0, case.1, case.2)).collect::<String>());
-    let report = project.run(&["test-on", "rpi3", "--json"]).refuses(&["8 of 10"]).json();
+    let report = project.run(&["test-on", "rpi3", "--json"]).refuses(&["9 of 12"]).json();
     for (part, files, _, fault) in cases {
         let checks = report["checks"].as_array().unwrap();
         let check = checks.iter().find(|check| check["name"] == format!("elf/{part}")).unwrap();

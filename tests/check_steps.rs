@@ -23,6 +23,7 @@ fn a_step_fails_in_each_way_that_it_can() {
              {{ cc = ['a.c', '{flag}'] }}, {{ board = ['{{output}}/act', 'copy', 'a.out', 'b'] }}]"
         )
     };
+    let other_part = act("'copy', '/opt/oxcart/lib/oxcart/current/other/file', 'c'", "");
     let cases: &[(&str, String, Option<&str>)] = &[
         ("says", act("'say', 'a b', '{memory-mb}'", r"prints = ['^a b$', '^1024$']"), None),
         ("silent", act("'say', 'no'", "prints = ['no', 'yes']"), Some("matches `yes`\n  no")),
@@ -38,12 +39,14 @@ fn a_step_fails_in_each_way_that_it_can() {
             None,
         ),
         ("no-toolchain", act("'copy', '/usr/bin/clang', 'c'", ""), Some("No such file")),
+        ("alone", other_part.clone(), Some("No such file")),
+        ("with", other_part + "\nwith = ['other']", None),
         ("links", compile("-shared"), None),
         ("no-main", compile("-O2"), Some("undefined symbol: main")),
     ];
     let checks: String = cases.iter().map(|(name, keys, _)| check(name, keys)).collect();
-    let project = faulty(&format!("{SHIP}{checks}"));
-    let report = project.run(&["test-on", "rpi3", "--json"]).refuses(&["8 of 13"]).json();
+    let project = faulty(&format!("{SHIP}ship.other.files.file = 'act'\n{checks}"));
+    let report = project.run(&["test-on", "rpi3", "--json"]).refuses(&["9 of 16"]).json();
     for (name, _, expected) in cases {
         let checks = report["checks"].as_array().unwrap();
         let failure =
@@ -82,8 +85,9 @@ fn a_pass_is_remembered_and_a_failure_keeps_the_last_release() {
 
 #[test]
 fn a_suite_runs_on_request_for_each_file_and_resumes() {
-    let each =
-        act("'copy', '{each}', 'copy'", "") + "\nsuite = 'long'\neach = '{output}/lib*e*.so'";
+    let each = act("'say', '{each} {found}'", "prints = ['output/lib[a-z]+.so offered$']")
+        + "\nsuite = 'long'\neach.files = '{output}/lib*.so'\n\
+           each.containing = '(offered)'\neach.lacking = '\\x00use\\x00'";
     let project = faulty(&format!("{SHIP}{}", check("read", &each)));
     let run = |more: &[&str]| project.run(&[&["test-on", "rpi3"], more].concat());
     assert_eq!(passed(run(&[]).succeeds()), ["elf/tools"]);

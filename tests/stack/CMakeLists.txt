@@ -6,7 +6,7 @@ set(CMAKE_C_STANDARD 23)
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
 
 add_library(host OBJECT opencl/host.c)
-foreach(name half libm memory mul_hi relational)
+foreach(name beside half image libm memory mul_hi relational)
   add_executable(${name} opencl/${name}.c)
   target_link_libraries(${name} host OpenCL m)
   install(TARGETS ${name})
@@ -24,6 +24,6 @@ add_custom_target(spirv ALL DEPENDS relational.spv)
 add_library(ispc-host STATIC ispc/main.c)
 install(TARGETS ispc-host)
 
-install(FILES opencl/half.cl opencl/mul_hi.cl opencl/relational.cl ispc/kernels.ispc
-              ${PROJECT_BINARY_DIR}/relational.spv
+install(FILES opencl/half.cl opencl/image.cl opencl/mul_hi.cl opencl/relational.cl
+              ispc/kernels.ispc ${PROJECT_BINARY_DIR}/relational.spv
         DESTINATION share)

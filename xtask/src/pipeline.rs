@@ -121,7 +121,11 @@ impl Pipeline<'_> {
     }
 
     pub fn tools(&self) -> Tools<'_> {
-        Tools { fetcher: self.fetcher, plan: &self.plan }
+        let jobs = self
+            .settings
+            .jobs
+            .unwrap_or_else(|| build::memory::jobs_that_fit(check::JOB_MEMORY_MB));
+        Tools { fetcher: self.fetcher, plan: &self.plan, jobs }
     }
 
     /// Makes a release, adds the rest of the release set, and publishes it all in `out`.

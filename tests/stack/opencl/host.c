@@ -12,34 +12,41 @@ void require(cl_int status, const char *what) {
     errx(1, "%s failed with OpenCL error %d", what, status);
 }
 
-cl_device_id device(void) {
+// Each is made when it is first asked for.
+static struct current {
   cl_platform_id platform;
+  cl_context context;
+  cl_command_queue queue;
+} current;
+
+void use_platform(cl_platform_id platform) { current = (struct current){.platform = platform}; }
+
+cl_device_id device(void) {
   cl_device_id found;
-  TRY(clGetPlatformIDs(1, &platform, NULL));
-  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &found, NULL) != CL_SUCCESS)
-    TRY(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &found, NULL));
+  if (!current.platform)
+    TRY(clGetPlatformIDs(1, &current.platform, NULL));
+  if (clGetDeviceIDs(current.platform, CL_DEVICE_TYPE_CPU, 1, &found, NULL) != CL_SUCCESS)
+    TRY(clGetDeviceIDs(current.platform, CL_DEVICE_TYPE_DEFAULT, 1, &found, NULL));
   return found;
 }
 
-static cl_context context(void) {
-  static cl_context made;
-  if (!made) {
+cl_context context(void) {
+  if (!current.context) {
     cl_device_id id = device();
     cl_int status;
-    made = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
+    current.context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
     require(status, "clCreateContext");
   }
-  return made;
+  return current.context;
 }
 
-static cl_command_queue queue(void) {
-  static cl_command_queue made;
-  if (!made) {
+cl_command_queue queue(void) {
+  if (!current.queue) {
     cl_int status;
-    made = clCreateCommandQueueWithProperties(context(), device(), NULL, &status);
+    current.queue = clCreateCommandQueueWithProperties(context(), device(), NULL, &status);
     require(status, "clCreateCommandQueueWithProperties");
   }
-  return made;
+  return current.queue;
 }
 
 static cl_program build(cl_program program) {
@@ -77,6 +84,27 @@ cl_program build_file(const char *path) {
   return build(program);
 }
 
+static cl_mem upload(struct buffer buffer) {
+  const cl_image_format format = {CL_RGBA, CL_HALF_FLOAT};
+  const cl_image_desc shape = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = buffer.side, .image_height = buffer.side};
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+  cl_int status;
+  cl_mem memory = buffer.side ? clCreateImage(context(), flags, &format, &shape, buffer.data, &status)
+                              : clCreateBuffer(context(), flags, buffer.size, buffer.data, &status);
+  require(status, "making a buffer or an image");
+  return memory;
+}
+
+static void download(cl_mem memory, struct buffer buffer) {
+  const size_t origin[3] = {0}, region[3] = {buffer.side, buffer.side, 1};
+  if (buffer.side)
+    TRY(clEnqueueReadImage(queue(), memory, CL_TRUE, origin, region, 0, 0, buffer.data, 0, NULL, NULL));
+  else
+    TRY(clEnqueueReadBuffer(queue(), memory, CL_TRUE, 0, buffer.size, buffer.data, 0, NULL, NULL));
+  TRY(clReleaseMemObject(memory));
+}
+
 void run(cl_program program, const char *name, size_t items, size_t group,
          const struct buffer *buffers) {
   cl_int status;
@@ -85,17 +113,12 @@ void run(cl_program program, const char *name, size_t items, size_t group,
   cl_mem memory[MAX_BUFFERS];
   cl_uint count = 0;
   for (; count < MAX_BUFFERS && buffers[count].data; count++) {
-    memory[count] = clCreateBuffer(context(), CL_MEM_COPY_HOST_PTR, buffers[count].size,
-                                   buffers[count].data, &status);
-    require(status, "clCreateBuffer");
+    memory[count] = upload(buffers[count]);
     TRY(clSetKernelArg(kernel, count, sizeof(cl_mem), &memory[count]));
   }
   TRY(clEnqueueNDRangeKernel(queue(), kernel, 1, NULL, &items, group ? &group : NULL, 0, NULL,
                              NULL));
-  for (cl_uint i = 0; i < count; i++) {
-    TRY(clEnqueueReadBuffer(queue(), memory[i], CL_TRUE, 0, buffers[i].size, buffers[i].data, 0,
-                            NULL, NULL));
-    TRY(clReleaseMemObject(memory[i]));
-  }
+  for (cl_uint i = 0; i < count; i++)
+    download(memory[i], buffers[i]);
   TRY(clReleaseKernel(kernel));
 }

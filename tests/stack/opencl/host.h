@@ -7,8 +7,14 @@
 #define TRY(call) require(call, #call)
 void require(cl_int status, const char *what);
 
-// The first platform's CPU device, or else its default one.
+// Goes on with another platform than the loader's first.
+void use_platform(cl_platform_id platform);
+
+// The platform's CPU device, or else its default one.
 cl_device_id device(void);
+
+cl_context context(void);
+cl_command_queue queue(void);
 
 cl_program build_source(const char *source);
 // A file of OpenCL C, or of SPIR-V.
@@ -18,11 +24,14 @@ cl_program build_file(const char *path);
 struct buffer {
   void *data;
   size_t size;
+  // Unless this is 0, the kernel sees a square image of four halves a pixel.
+  size_t side;
 };
-#define BUFFER(array) {array, sizeof(array)}
+#define BUFFER(array) {array, sizeof(array), 0}
+#define IMAGE(rows) {rows, sizeof(rows), sizeof(rows) / sizeof *(rows)}
 
 // Runs `items` work-items in groups of `group`, or of the driver's choice if that is 0.
 #define RUN(program, kernel, items, group, ...)                                                    \
-  run(program, kernel, items, group, (struct buffer[]){__VA_ARGS__, {NULL, 0}})
+  run(program, kernel, items, group, (struct buffer[]){__VA_ARGS__, {0}})
 void run(cl_program program, const char *name, size_t items, size_t group,
          const struct buffer *buffers);

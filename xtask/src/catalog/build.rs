@@ -124,6 +124,9 @@ pub struct Ship {
     pub icd: Option<RelPath>,
     /// The only symbols that these files' libraries may export.
     pub exports: Option<Vec<String>>,
+    /// Package sets whose libraries these files may need, beside those that every board has.
+    #[serde(default)]
+    pub expects: Vec<Name>,
     /// Patterns of the functions that run only after the CPU was asked for its features.
     #[serde(default)]
     pub dispatched: Vec<String>,

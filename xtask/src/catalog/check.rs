@@ -9,7 +9,7 @@ use toml::Spanned;
 /// The package set that holds all that a release may expect of a board.
 pub const BOARD_SET: &str = "board";
 
-const PLACEHOLDERS: [&str; 4] = ["part", "output", "memory-mb", "each"];
+const PLACEHOLDERS: [&str; 5] = ["part", "output", "memory-mb", "each", "found"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,18 +17,43 @@ pub struct Check {
     pub name: Name,
     /// The part of the release that is installed for it.
     pub part: Spanned<Name>,
+    /// Other parts that are installed as well.
+    #[serde(default)]
+    pub with: Vec<Spanned<Name>>,
     /// A check of a suite runs only when that suite is asked for.
     pub suite: Option<Name>,
     /// The package sets that make the emulated board's files.
     #[serde(default = "default_root")]
     pub root: Vec<Name>,
-    /// A pattern of files. The check runs once for each, with its path as `{each}`.
-    pub each: Option<Spanned<Word>>,
+    pub each: Option<Each>,
     /// The time limit of each step.
     #[serde(default = "default_seconds")]
     pub seconds: u32,
     /// They run in order, in one folder that starts empty.
     pub steps: Spanned<Vec<Step>>,
+}
+
+impl Check {
+    /// The parts that are installed for it.
+    pub fn parts(&self) -> impl Iterator<Item = &Spanned<Name>> {
+        std::iter::once(&self.part).chain(&self.with)
+    }
+
+    pub fn sets(&self) -> Vec<&str> {
+        self.root.iter().map(Name::as_str).collect()
+    }
+}
+
+/// Files, for each of which the check runs once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Each {
+    /// A glob. A file's path is `{each}`.
+    pub files: Spanned<Word>,
+    /// Only the files whose text matches this. Its first group is `{found}`.
+    pub containing: Option<Pattern>,
+    /// Not the files whose text matches this.
+    pub lacking: Option<Pattern>,
 }
 
 fn default_root() -> Vec<Name> {

@@ -6,7 +6,8 @@ use super::job::{Call, Job, Places, Site};
 use super::tools::{OUTPUT, Tools, working_in};
 use crate::build::sandbox::Sandbox;
 use crate::catalog::Name;
-use crate::package::Part;
+use crate::package::Release;
+use crate::support::digest::Digest;
 use crate::support::{files, parallel};
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -66,18 +67,25 @@ impl Emulator {
     }
 }
 
-/// The site at which each check has the board to itself, with only its own part installed.
+/// The site at which each check has the board to itself, with only its own parts installed.
 pub struct Emulated<'a> {
     tools: Tools<'a>,
-    installations: BTreeMap<Name, Installation>,
+    release: &'a Release,
+    installations: BTreeMap<Vec<Digest>, Installation>,
 }
 
 impl<'a> Emulated<'a> {
-    pub fn new(tools: Tools<'a>, parts: &[&Part]) -> Result<Self> {
-        let install =
-            |part: &&Part| Ok((part.manifest.part.clone(), Installation::new(tools, &[part])?));
-        let installations = parallel::map(parts, parallel::cores(), install);
-        Ok(Self { tools, installations: installations.into_iter().collect::<Result<_>>()? })
+    pub fn new(tools: Tools<'a>, release: &'a Release, jobs: &[&Job]) -> Result<Self> {
+        let wanted = jobs.iter().map(|job| (job.tarballs(release), job.parts(release)));
+        let wanted = Vec::from_iter(BTreeMap::from_iter(wanted));
+        let installations = parallel::map(&wanted, parallel::cores(), |(tarballs, parts)| {
+            Ok((tarballs.clone(), Installation::new(tools, parts)?))
+        });
+        Ok(Self {
+            tools,
+            release,
+            installations: installations.into_iter().collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -87,10 +95,9 @@ impl Site for Emulated<'_> {
     }
 
     fn run(&self, job: &Job, call: &Call, work: &Path) -> Result<Finished> {
-        let mut emulator =
-            Emulator::new(self.tools, &job.sets(), self.installations.get(job.part()))?.within(
-                |sandbox| working_in(sandbox.read_only(&job.output.prefix(), OUTPUT), work),
-            );
+        let installation = &self.installations[&job.tarballs(self.release)];
+        let mut emulator = Emulator::new(self.tools, &job.check.sets(), Some(installation))?
+            .within(|sandbox| working_in(sandbox.read_only(&job.output.prefix(), OUTPUT), work));
         emulator.cpu = call.cpu.clone().unwrap_or(emulator.cpu);
         let emulator =
             call.env.iter().fold(emulator, |board, (name, value)| board.env(name, value));

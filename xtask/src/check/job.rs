@@ -3,10 +3,12 @@
 use super::capture::{Finished, capture};
 use super::tools::{OUTPUT, Tools};
 use crate::build::{Built, Output};
-use crate::catalog::check::{Action, Check, Word};
+use crate::catalog::check::{Action, Check, Each, Word};
 use crate::catalog::{Name, Recipe};
+use crate::package::{Part, Release};
 use crate::plan::Plan;
 use crate::plan::configure::shell_words;
+use crate::support::digest::Digest;
 use crate::support::{files, process};
 use anyhow::Result;
 use globset::GlobBuilder;
@@ -50,6 +52,8 @@ pub struct Job<'a> {
     pub output: &'a Output,
     /// The file that this run is for, as a sandbox sees it.
     each: String,
+    /// What was found in that file.
+    found: String,
 }
 
 /// The checks of `suite`, or those of no suite, each with its recipe.
@@ -66,17 +70,22 @@ pub fn jobs<'a>(tools: Tools<'a>, built: &'a Built, suite: Option<&Name>) -> Res
     let mut jobs = Vec::new();
     for (recipe, check) in checks(tools.plan, suite) {
         let output = &built.outputs[&recipe.name];
-        let job = Job { name: check.name.to_string(), check, output, each: String::new() };
-        let Some(pattern) = &check.each else {
+        let (name, [each, found]) = (check.name.to_string(), Default::default());
+        let job = Job { name, check, output, each, found };
+        let Some(each) = &check.each else {
             jobs.push(job);
             continue;
         };
-        let found = job.for_each(tools, &pattern.get_ref().expand(|_| OUTPUT.to_owned()))?;
-        if found.is_empty() {
+        let matching = job.for_each(tools, each)?;
+        if matching.is_empty() {
             let hint = "give a pattern below `{output}`, or an absolute one in the check's root";
-            return Err(recipe.document.error_in(pattern.span(), "no file matches", hint.into()));
+            return Err(recipe.document.error_in(
+                each.files.span(),
+                "no file matches",
+                hint.into(),
+            ));
         }
-        jobs.extend(found);
+        jobs.extend(matching);
     }
     Ok(jobs)
 }
@@ -86,8 +95,16 @@ impl Job<'_> {
         self.check.part.get_ref()
     }
 
-    pub fn sets(&self) -> Vec<&str> {
-        self.check.root.iter().map(Name::as_str).collect()
+    /// The parts of `release` that are installed for it.
+    pub fn parts<'r>(&self, release: &'r Release) -> Vec<&'r Part> {
+        let is_named =
+            |part: &&Part| self.check.parts().any(|it| *it.get_ref() == part.manifest.part);
+        release.parts.iter().filter(is_named).collect()
+    }
+
+    /// The digests of those parts.
+    pub fn tarballs(&self, release: &Release) -> Vec<Digest> {
+        self.parts(release).iter().map(|part| part.sha256).collect()
     }
 
     /// Whether it runs none but the release's and its recipe's programs, on the board's own CPU.
@@ -101,21 +118,25 @@ impl Job<'_> {
     }
 
     /// A job for each file that matches, named by what follows the pattern's plain folders.
-    fn for_each(&self, tools: Tools, pattern: &str) -> Result<Vec<Self>> {
+    fn for_each(&self, tools: Tools, each: &Each) -> Result<Vec<Self>> {
+        let pattern = each.files.get_ref().expand(|_| OUTPUT.to_owned());
         let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
         let (folder, rest) = pattern.split_at(plain.rfind('/').map_or(0, |slash| slash + 1));
         let on_host = match folder.strip_prefix(OUTPUT) {
             Some(below) => self.output.prefix().join(below.trim_start_matches('/')),
-            None => tools.unpacked(&self.sets())?.join(folder.trim_start_matches('/')),
+            None => tools.unpacked(&self.check.sets())?.join(folder.trim_start_matches('/')),
         };
         let glob = GlobBuilder::new(rest).literal_separator(true).build()?.compile_matcher();
-        let found = if on_host.is_dir() { files::walk(&on_host)? } else { Vec::new() };
-        let jobs = found.iter().filter(|(path, _)| glob.is_match(path)).map(|(path, _)| Self {
-            name: format!("{}/{}", self.name, path.display()),
-            each: format!("{folder}{}", path.display()),
-            ..self.clone()
-        });
-        Ok(jobs.collect())
+        let all = if on_host.is_dir() { files::walk(&on_host)? } else { Vec::new() };
+        let mut jobs = Vec::new();
+        for (path, _) in all.iter().filter(|(path, _)| glob.is_match(path)) {
+            if let Some(found) = search(each, &on_host.join(path))? {
+                let name = format!("{}/{}", self.name, path.display());
+                let each = format!("{folder}{}", path.display());
+                jobs.push(Self { name, each, found, ..self.clone() });
+            }
+        }
+        Ok(jobs)
     }
 
     /// Runs the steps. Returns what went wrong with the first that fails.
@@ -129,6 +150,7 @@ impl Job<'_> {
                 "output" => output.to_owned(),
                 "memory-mb" => tools.plan.board.facts.memory_mb.to_string(),
                 "each" => self.each.replacen(OUTPUT, output, 1),
+                "found" => self.found.clone(),
                 _ => unreachable!("the catalog admits no other placeholder"),
             })
         };
@@ -158,4 +180,17 @@ impl Job<'_> {
         }
         Ok(None)
     }
+}
+
+/// The file's `{found}`, unless its text rules it out.
+fn search(each: &Each, file: &Path) -> Result<Option<String>> {
+    let bytes = fs_err::read(file)?;
+    let text = String::from_utf8_lossy(&bytes);
+    if each.lacking.as_ref().is_some_and(|pattern| pattern.0.is_match(&text)) {
+        return Ok(None);
+    }
+    let Some(pattern) = &each.containing else { return Ok(Some(String::new())) };
+    let first_group =
+        |groups: regex::Captures| groups.get(1).map_or("", |it| it.as_str()).to_owned();
+    Ok(pattern.0.captures(&text).map(first_group))
 }

@@ -11,7 +11,6 @@ pub mod program;
 pub mod tools;
 
 use crate::build::Built;
-use crate::catalog::check::BOARD_SET;
 use crate::catalog::{Name, Root};
 use crate::package::{Part, Release};
 use crate::plan::Plan;
@@ -29,6 +28,8 @@ use tools::Tools;
 
 /// The kind of store entry that records a pass.
 pub const KIND: &str = "checks";
+/// What one emulated check may take.
+pub const JOB_MEMORY_MB: u64 = 400;
 /// In every key. Raise it when the gates or the judging of steps grow stricter.
 const REVISION: u32 = 1;
 
@@ -55,55 +56,68 @@ pub struct Outcome {
 
 enum Item<'a> {
     Gates(&'a Part),
-    Job(&'a Part, Job<'a>),
+    Job(Job<'a>),
 }
 
 impl Item<'_> {
     fn name(&self) -> String {
         match self {
             Self::Gates(part) => format!("elf/{}", part.manifest.part),
-            Self::Job(_, job) => job.name.clone(),
+            Self::Job(job) => job.name.clone(),
         }
     }
 
-    /// Digests everything that decides the outcome.
-    fn key(&self, plan: &Plan) -> Result<Digest> {
-        let (sets, own) = match self {
+    /// The package sets of the board that it needs.
+    fn sets<'s>(&'s self, plan: &'s Plan) -> Vec<&'s str> {
+        match self {
+            Self::Gates(part) => gates::sets(plan, &part.manifest.part),
+            Self::Job(job) => job.check.sets(),
+        }
+    }
+
+    /// Digests everything that decides the outcome. `tools` stands for the [`Tools::roots`].
+    fn key(&self, plan: &Plan, release: &Release, tools: &[Digest]) -> Result<Digest> {
+        let own = match self {
             Self::Gates(part) => {
-                let ships = gates::ships(plan, &part.manifest.part);
-                (vec![BOARD_SET], Digest::of_value(&(part.contents, ships)))
+                Digest::of_value(&(part.contents, gates::ships(plan, &part.manifest.part)))
             }
-            Self::Job(part, job) => {
-                let inputs = (part.sha256, &job.name, job.check, job.output.digest());
-                (job.sets(), Digest::of_value(&inputs))
-            }
+            Self::Job(job) => Digest::of_value(&(
+                job.tarballs(release),
+                &job.name,
+                job.check,
+                job.output.digest(),
+            )),
         };
-        let roots = [Tools::roots(plan)?, vec![plan.toolchain.root(&sets)?]].concat();
-        let roots: Vec<_> = roots.iter().map(Root::digest).collect();
-        Ok(Digest::of_value(&(REVISION, &plan.board.facts, roots, own)))
+        let root = plan.toolchain.root(&self.sets(plan))?.digest();
+        Ok(Digest::of_value(&(REVISION, &plan.board.facts, tools, root, own)))
     }
 }
 
 /// The roots that the gates and the checks of no suite run in.
 pub fn roots(plan: &Plan) -> Result<Vec<Root>> {
-    let mut roots = Tools::roots(plan)?;
-    roots.push(plan.toolchain.root(&[BOARD_SET])?);
-    for (_, check) in job::checks(plan, None) {
-        roots.push(plan.toolchain.root(&check.root.iter().map(Name::as_str).collect::<Vec<_>>())?);
-    }
-    Ok(roots)
+    let boards = boards(plan).into_iter().map(|sets| plan.toolchain.root(&sets));
+    Ok([Tools::roots(plan)?, boards.collect::<Result<_>>()?].concat())
+}
+
+/// The package sets of each board that those use.
+fn boards(plan: &Plan) -> BTreeSet<Vec<&str>> {
+    let gated = parts(plan).into_iter().map(|part| gates::sets(plan, part));
+    gated.chain(job::checks(plan, None).map(|(_, check)| check.sets())).collect()
+}
+
+fn parts(plan: &Plan) -> BTreeSet<&Name> {
+    plan.steps.iter().flat_map(|step| step.build.ship.keys()).collect()
 }
 
 /// Refuses a check that could never run or never fail, before anything is built.
 pub fn validate(plan: &Plan, suite: Option<&Name>) -> Result<()> {
-    let parts = plan.steps.iter().flat_map(|step| step.build.ship.keys());
-    let parts: BTreeSet<_> = parts.map(Name::as_str).collect();
+    let parts = parts(plan);
     for (recipe, check) in job::checks(plan, suite) {
-        let part = check.part.get_ref().as_str();
-        if !parts.contains(part) {
+        if let Some(part) = check.parts().find(|part| !parts.contains(part.get_ref())) {
             let message = format!("the release has no part `{part}`");
-            let hint = suggest(part, "parts", parts.iter().copied());
-            return Err(recipe.document.error_in(check.part.span(), &message, hint));
+            let hint =
+                suggest(part.get_ref().as_str(), "parts", parts.iter().map(|it| it.as_str()));
+            return Err(recipe.document.error_in(part.span(), &message, hint));
         }
         if check.steps.get_ref().is_empty() {
             let hint = "add `{ board = [PROGRAM, …] }`".to_owned();
@@ -127,15 +141,13 @@ pub fn run(
     let store = &tools.fetcher.store;
     let gated = release.parts.iter().filter(|_| selection.suite.is_none());
     let mut items: Vec<_> = gated.map(Item::Gates).collect();
-    for job in job::jobs(tools, built, selection.suite.as_ref())? {
-        let part = release.parts.iter().find(|part| part.manifest.part == *job.part());
-        items.push(Item::Job(part.expect("the checks were validated"), job));
-    }
+    items.extend(job::jobs(tools, built, selection.suite.as_ref())?.into_iter().map(Item::Job));
     items.retain(|item| selection.filter.as_ref().is_none_or(|it| it.is_match(&item.name())));
 
     let (mut outcomes, mut pending) = (Vec::new(), Vec::new());
+    let tool_roots: Vec<_> = Tools::roots(tools.plan)?.iter().map(Root::digest).collect();
     for item in items {
-        let key = item.key(tools.plan)?;
+        let key = item.key(tools.plan, release, &tool_roots)?;
         if selection.again || store.peek(KIND, key).is_none() {
             pending.push((item, key));
         } else {
@@ -143,17 +155,19 @@ pub fn run(
             outcomes.push(Outcome { name, failure: None, remembered: true, seconds: 0.0 });
         }
     }
-    let is_run = |part: &&Part| {
-        pending
-            .iter()
-            .any(|(item, _)| matches!(item, Item::Job(own, _) if own.sha256 == part.sha256))
-    };
-    let site = Emulated::new(tools, &release.parts.iter().filter(is_run).collect::<Vec<_>>())?;
+    // Downloads should not count as a check's time.
+    let sets: BTreeSet<_> = pending.iter().map(|(item, _)| item.sets(tools.plan)).collect();
+    sets.iter().try_for_each(|sets| tools.unpacked(sets).map(drop))?;
+    let jobs = pending.iter().filter_map(|(item, _)| match item {
+        Item::Gates(_) => None,
+        Item::Job(job) => Some(job),
+    });
+    let site = Emulated::new(tools, release, &jobs.collect::<Vec<_>>())?;
     let task = Task::new("Checking", "under emulation", Unit::Items, pending.len() as u64);
-    let ran = parallel::map(&pending, parallel::cores(), |(item, key)| {
+    let ran = parallel::map(&pending, tools.jobs, |(item, key)| {
         let outcome = reported(item.name(), || match item {
             Item::Gates(part) => gates::inspect(tools, part),
-            Item::Job(_, job) => job.perform(tools, &site),
+            Item::Job(job) => job.perform(tools, &site),
         })?;
         match outcome.failure {
             None => drop(store.ensure(KIND, *key, |_| Ok(()))?),

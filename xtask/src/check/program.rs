@@ -2,10 +2,8 @@
 
 use super::emulator::Emulator;
 use super::install::{Installation, PREFIX};
-use super::job;
 use super::tools::{Tools, WORK, working_in};
 use crate::catalog::Name;
-use crate::catalog::check::BOARD_SET;
 use crate::package::Release;
 use crate::refuse;
 use anyhow::Result;
@@ -29,9 +27,8 @@ impl Program {
     /// `name` is a path on this machine, or else a program of the release or of the board, whose
     /// files are those that the checks have and those of `more_sets`.
     pub fn find(tools: Tools, release: &Release, name: &Path, more_sets: &[Name]) -> Result<Self> {
-        let roots = job::checks(tools.plan, None).flat_map(|(_, check)| &check.root);
-        let mut sets: Vec<_> =
-            roots.chain(more_sets).map(Name::as_str).chain([BOARD_SET]).collect();
+        let mut sets: Vec<_> = super::boards(tools.plan).into_iter().flatten().collect();
+        sets.extend(more_sets.iter().map(Name::as_str));
         sets.sort_unstable();
         sets.dedup();
         let installation = Installation::new(tools, &release.parts.iter().collect::<Vec<_>>())?;

@@ -22,6 +22,8 @@ const EMULATOR: &[&str] = &["emulator"];
 pub struct Tools<'a> {
     pub fetcher: &'a Fetcher,
     pub plan: &'a Plan,
+    /// How many checks run at once.
+    pub jobs: usize,
 }
 
 impl Tools<'_> {

@@ -77,8 +77,12 @@ fn index(set: &Set) -> Result<Index> {
     Ok(Index::Packages(arches))
 }
 
-/// The set's packages and what they depend on, by id.
-fn resolve(apt: &Apt, set: &Set) -> Result<BTreeMap<String, LockedPackage>> {
+/// The set's packages and what they depend on, as apt takes them.
+fn wanted(apt: &Apt, set: &Set) -> Result<Vec<String>> {
+    // With no dependency wanted, none need be in the suite, as a backport's are not.
+    if set.leave_out == ["*"] {
+        return Ok(set.packages.clone());
+    }
     let left_out = GlobSet::new(
         set.leave_out.iter().map(|pattern| Glob::new(pattern)).collect::<Result<Vec<_>, _>>()?,
     )?;
@@ -92,7 +96,12 @@ fn resolve(apt: &Apt, set: &Set) -> Result<BTreeMap<String, LockedPackage>> {
             }
             _ => None,
         });
-    let records = apt.cache(&["show"], &wanted.collect::<Vec<_>>())?;
+    Ok(wanted.collect())
+}
+
+/// The pins of the set's packages, by id.
+fn resolve(apt: &Apt, set: &Set) -> Result<BTreeMap<String, LockedPackage>> {
+    let records = apt.cache(&["show", "--no-all-versions"], &wanted(apt, set)?)?;
     let pin = |record: control::Paragraph| {
         let field =
             |name| record.get(name).ok_or_else(|| anyhow!("a package's record has no {name}"));

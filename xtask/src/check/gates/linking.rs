@@ -45,7 +45,9 @@ impl Libraries {
             }
         }
         if let Some(names) = listed(missing) {
-            return Ok(vec![format!("needs libraries that the board lacks: {names}")]);
+            return Ok(vec![format!(
+                "needs libraries that no set in `expects` or `board` has: {names}"
+            )]);
         }
         let (mut versioned, mut plain) = (Vec::new(), Vec::new());
         for import in elf.imports()? {

@@ -26,9 +26,15 @@ pub fn ships<'a>(plan: &'a Plan, part: &Name) -> Vec<&'a Ship> {
     plan.steps.iter().filter_map(|step| step.build.ship.get(part)).collect()
 }
 
+/// The package sets that `part` may expect of a board.
+pub fn sets<'a>(plan: &'a Plan, part: &Name) -> Vec<&'a str> {
+    let expected = ships(plan, part).into_iter().flat_map(|ship| &ship.expects);
+    [BOARD_SET].into_iter().chain(expected.map(Name::as_str)).collect()
+}
+
 /// The faults of a part's ELF files, a line each, if there are any.
 pub fn inspect(tools: Tools, part: &Part) -> Result<Option<String>> {
-    let board = tools.unpacked(&[BOARD_SET])?;
+    let board = tools.unpacked(&sets(tools.plan, &part.manifest.part))?;
     let libraries = linking::Libraries::of(&[&board, &part.files])?;
     let ships = ships(tools.plan, &part.manifest.part);
     let mut lines = Vec::new();
