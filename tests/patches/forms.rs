@@ -288,6 +288,15 @@ fn standard_input_and_urls_are_read_once_and_stored() {
 }
 
 #[test]
+fn the_remains_of_a_git_header_are_not_stored() {
+    let demo = Demo::numbered(&[]);
+    let remains =
+        "Description: Spell five\n\ndiff --git a/n.txt b/n.txt\nstray\ndeleted file mode 100644\n";
+    demo.import(remains.to_owned() + &change("n.txt", 5, "five")).succeeds();
+    assert_eq!(demo.patched()["n.txt"].1, numbers(30, &[(5, "five")]));
+}
+
+#[test]
 fn a_name_that_is_taken_is_not_written_over() {
     let demo = Demo::numbered(&[("fix.patch", &change("n.txt", 5, "five"))]);
     demo.import(change("n.txt", 9, "nine")).exits(0, &["fix-2.patch"]);

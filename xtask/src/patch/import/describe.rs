@@ -6,7 +6,10 @@ use crate::patch::header::{Header, without_diffstat};
 use bstr::ByteSlice;
 
 pub fn description(patch: &Parsed) -> Vec<u8> {
-    let header = without_diffstat(&patch.sketches.header);
+    // GNU patch would act on what is left of a damaged or stale `diff --git` block.
+    let header = &patch.sketches.header;
+    let end = pattern!(r"^diff --git ").find(header).map_or(header.len(), |it| it.start());
+    let header = without_diffstat(&header[..end]);
     let is_mail = pattern!(r"^Subject: |\Acommit [0-9a-f]{40}").is_match(&header);
     if patch.piece.is_intact() && !recover::is_flat(&patch.sketches) && !is_mail {
         return without_fences(&header);

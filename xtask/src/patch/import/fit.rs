@@ -157,7 +157,8 @@ fn is_clean(diff: &Diff) -> bool {
         let is_odd = pattern!(r"^(\r?\n|\t|\*{15})|[^\n]\z").is_match(&file.text);
         !(file.head.binary || is_swapped || has_two_names || lacks_context || is_odd)
     };
-    diff.files.iter().all(is_clean)
+    let mut between = diff.files.iter().map(|file| &file.lead).chain([&diff.header]);
+    diff.files.iter().all(is_clean) && !between.any(|text| pattern!(r"^diff --git ").is_match(text))
 }
 
 /// How many lines, in all, the hunks of a sound patch lie from where they say.
