@@ -182,6 +182,13 @@ fn a_name_that_upstream_took_away_stops() {
 }
 
 #[test]
+fn lines_that_upstream_deleted_are_not_moved() {
+    let moved = [("  step_3(state);\n", ""), ("  step_15(", "  step_3(state);\n  step_15(")];
+    check(&moved, &moved[..1], Stops(&["a.c:3: upstream deleted"], None));
+    dropped(&moved, &moved);
+}
+
+#[test]
 fn one_line_changed_by_both_stops_and_shows_both_sides() {
     check(
         &[CHANGE],
@@ -202,7 +209,7 @@ fn one_line_changed_by_both_stops_and_shows_both_sides() {
 fn renames_are_followed() {
     let (old, patched, theirs) = (lines(), edited(&[CHANGE]), ("step_1(", "theirs("));
     let (new, result) = (edited(&[theirs]), edited(&[theirs, CHANGE]));
-    for to in ["lib/a.c", "lib/renamed.c"] {
+    for to in ["lib/a.c", "renamed.txt"] {
         check_files(
             &[("src/a.c", &old)],
             &[("src/a.c", &patched)],

@@ -43,13 +43,31 @@ fn a_conflict_is_resolved_in_a_git_tree() {
 }
 
 #[test]
-fn a_resolution_may_be_committed_and_is_offered_on_the_way_back() {
+fn the_patch_s_side_of_a_conflict_is_whole() {
+    let ours =
+        edited(&[("  step_10(", "  one();\n  step_10("), ("  step_11(", "  two();\n  step_11(")]);
+    let project =
+        demo(&[("a.c", &lines())], &[("x.patch", &patch(&[("a.c", &lines())], &[("a.c", &ours)]))]);
+    let new = edited(&[("  step_9(state);\n  step_10(state);\n", "")]);
+    bump(&project, "2.0", &[("a.c", &new)], &[]).exits(3, &[]);
+    let side = "=======\n  step_9(state);\n  one();\n  step_10(state);\n  two();\n>>>>>>>";
+    assert!(project.read(&format!("{TREE}/a.c")).contains(side));
+}
+
+#[test]
+fn a_resolution_may_be_committed_and_is_undone_on_the_way_back() {
     let (project, _) = stopped();
     let stack = snapshot(&project.dir.join("patches/demo/1.0"));
     resolve(&project);
     git(&project, &["commit", "--all", "--message", "Mine"]);
     project.run(&["bump", "demo", "--continue"]).succeeds();
     assert!(project.read("patches/demo/2.0/2.patch").contains("+  both(state);"));
+    project.run(&["bump", "demo", "1.0"]).exits(0, &["2.patch  kept from"]);
+    assert_eq!(snapshot(&project.dir.join("patches/demo/1.0")), stack);
+
+    // If the patch has changed since, a person must choose.
+    project.run(&["bump", "demo", "2.0"]).succeeds();
+    project.edit("patches/demo/2.0/2.patch", "both(", "better(");
     project
         .run(&["bump", "demo", "1.0"])
         .exits(3, &["earlier patch, of patches/demo/1.0/series:2"]);

@@ -40,6 +40,12 @@ impl DebianRelease {
         upstream_part(&self.debian.version)
     }
 
+    /// Whether this is `version`. Debian may put a number of its own first, as in `1.6.1+1.4.309.0`.
+    pub fn is(&self, version: &Version) -> bool {
+        let last = self.version().rsplit('+').next().filter(|last| last.contains('.'));
+        last.into_iter().chain([self.version()]).any(|own| compare(own, version.as_str()).is_eq())
+    }
+
     fn parse(record: &control::Paragraph, suite: &Name) -> Option<Self> {
         let debian = DebianPackage {
             package: record.get("Package")?.parse().ok()?,

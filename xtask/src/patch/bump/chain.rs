@@ -1,6 +1,7 @@
 //! Carries a whole stack, in memory. Nothing here writes a file.
 
 use super::carry::{self, Carried, Rules};
+use super::memory::Memory;
 use super::report::{Outcome, PatchReport};
 use super::state::Decisions;
 use crate::catalog::Stack;
@@ -70,8 +71,8 @@ impl Step<'_> {
 /// patches that `stack` lacks, such as a backport that a later version did not need, keep their places.
 pub fn run<'a>(
     rules: &Rules,
-    stack: &'a Parsed,
-    existing: &'a Parsed,
+    [stack, existing]: [&'a Parsed; 2],
+    memory: &Memory,
     decisions: &Decisions,
 ) -> Result<Vec<Step<'a>>> {
     let mut order: Vec<_> = stack.patches().collect();
@@ -84,11 +85,11 @@ pub fn run<'a>(
         next = known.unwrap_or(next) + 1;
     }
     let (mut old, mut new) = (rules.sources.old.clone(), rules.sources.new.clone());
-    let mut steps = Vec::new();
+    let (mut steps, kept) = (Vec::new(), format!("kept from {}", existing.stack.path));
     for (patch, diff) in order {
         let carried = match stack.find(patch) {
             Some(_) => rules.carry(diff, &mut old, &new)?,
-            None => carry::without_base(diff, &new, &format!("kept from {}", existing.stack.path))?,
+            None => carry::without_base(diff, &new, &kept)?,
         };
         let verbatim = (carried.outcome == Outcome::Clean).then_some(patch);
         let mut step = Step { patch, diff, before: new.clone(), carried, skipped: false, verbatim };
@@ -98,7 +99,13 @@ pub fn run<'a>(
         if let Some((twin, twin_diff)) = existing.find(patch)
             && let Ok(changes) = new.attempt(twin_diff)?
         {
-            compare(&mut step, (twin, twin_diff), changes, &existing.stack);
+            if twin.bytes != patch.bytes && memory.descends(patch, twin) {
+                // Merging it back would lose what the other version had no place for.
+                step.carried = Carried::settled(Outcome::Clean, &kept, changes);
+                (step.verbatim, step.skipped) = (Some(twin), false);
+            } else {
+                compare(&mut step, (twin, twin_diff), changes, &existing.stack);
+            }
         }
         new.record(&step.carried.changes.merged);
         steps.push(step);
@@ -133,5 +140,7 @@ fn compare<'a>(step: &mut Step<'a>, twin: (&'a Patch, &Diff), changes: Changes, 
         && without_diffstat(&twin.1.header) == without_diffstat(&step.diff.header)
     {
         step.verbatim = Some(twin.0);
+    } else if changes != carried.changes.merged {
+        carried.reason += "; it replaces this version's earlier patch, which differs";
     }
 }

@@ -8,6 +8,7 @@ mod chain;
 mod commit;
 mod desk;
 mod file;
+mod memory;
 mod merge;
 mod origins;
 mod output;
@@ -34,6 +35,7 @@ use crate::support::files;
 use anyhow::Result;
 use chain::{Parsed, Step};
 use desk::Desk;
+use memory::Memory;
 use recipe::Pinned;
 use sources::Sources;
 use state::{Decisions, Journal, State};
@@ -138,10 +140,8 @@ impl Bumper<'_> {
         Ok((lock, state))
     }
 
-    /// Where the store keeps a recipe's text from when it last had `version`.
     fn memory(&self, name: &Name, version: &Version) -> PathBuf {
-        let catalog = Digest::of(self.catalog.dir().as_os_str().as_encoded_bytes()).short();
-        self.fetcher.store.dir().join("bumped").join(format!("{catalog}-{name}-{version}.toml"))
+        Memory::file(&self.fetcher.store, self.catalog, name, version)
     }
 
     fn plan(&self, name: &str, to: Version, source: Option<&str>, thorough: bool) -> Result<State> {
@@ -155,7 +155,7 @@ impl Bumper<'_> {
         }
         let known = match to == recipe.version {
             true => Some(recipe.document.text.clone()),
-            false => std::fs::read_to_string(self.memory(owner, &to)).ok(),
+            false => Memory::load(self.memory(owner, &to)).recipe,
         };
         let finder = origins::Finder { fetcher: self.fetcher, recipe, version: &to };
         let pinned =
@@ -192,9 +192,9 @@ impl Bumper<'_> {
             sources: &sources,
             versions: stale::Versions::new(name, &state.from, &state.to),
         };
-        let steps = chain::run(&rules, &stack, &existing, decisions)?;
-        let earlier = std::fs::read_to_string(self.memory(name, &state.to)).ok();
-        let text = recipe::rewrite(&recipe.document.text, &state.to, &state.pinned, earlier)?;
+        let memory = Memory::load(self.memory(name, &state.to));
+        let steps = chain::run(&rules, [&stack, &existing], &memory, decisions)?;
+        let text = recipe::rewrite(&recipe.document.text, &state.to, &state.pinned, memory.recipe)?;
         let report = Report {
             recipe: name.clone(),
             from: state.from.clone(),
@@ -263,7 +263,15 @@ impl Bumper<'_> {
             report.notes.push(format!("no origin is known to hold {file}; on another machine, give --mirror a folder that has it"));
         }
         let recipe_before = recipe.document.text.clone();
-        files::write_atomic(&self.memory(&state.recipe, &state.from), &recipe_before)?;
+        let heir = |step: &Step| {
+            let bytes = edits.get::<std::path::Path>(step.patch.entry.name.as_ref())?.as_ref()?;
+            Some((Digest::of(&step.patch.bytes), Digest::of(bytes)))
+        };
+        let memory = Memory {
+            recipe: Some(recipe_before.clone()),
+            heirs: steps.iter().filter_map(heir).collect(),
+        };
+        memory.save(self.memory(&state.recipe, &state.from))?;
         commit::write(
             self.catalog,
             &mut state,

@@ -92,9 +92,7 @@ impl Finder<'_> {
             let index = SourceIndex::read(self.fetcher, &suite);
             trouble.extend(index.as_ref().err().map(|error| format!("\n  {suite}: {error:#}")));
             for release in index.iter().flat_map(|index| index.releases(self.recipe)) {
-                if releases::compare(release.version(), self.version.as_str()).is_eq()
-                    && wanted(&release)
-                {
+                if release.is(self.version) && wanted(&release) {
                     return Ok(release);
                 }
                 others.push(release.version().to_owned());

@@ -6,6 +6,7 @@ use crate::catalog::stack::{Entry, parse_series};
 use crate::patch::diff::{Diff, FileDiff};
 use crate::patch::repo;
 use crate::patch::rewrite::Edits;
+use crate::patch::series::without_options;
 use crate::patch::tree::{Changes, Tree};
 use crate::support::files;
 use anyhow::{Result, ensure};
@@ -127,8 +128,9 @@ fn series(entries: &[Entry], stack: &Parsed, existing: &Parsed) -> Result<String
         };
         series.extend(std::iter::from_fn(|| entries.next_if(is_added)).map(line));
         series.extend(entries.next_if(|entry| entry.name == old.name).map(|entry| {
-            let comment = text.find(" #").or(text.find("\t#")).map_or("", |at| &text[at..]);
-            if line(entry) == line(old) { text.to_owned() } else { line(entry) + comment }
+            let bare = without_options(entry, text);
+            let with_options = bare.replacen(entry.name.as_str(), &line(entry), 1);
+            if line(entry) == line(old) { text.to_owned() } else { with_options }
         }));
     }
     Ok(series.into_iter().chain(entries.map(line)).map(|line| line + "\n").collect())

@@ -13,6 +13,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Mutex;
 
+/// Raise this with any change to what is kept, since the store remembers the choice.
+const RULES: u32 = 1;
 const LINES_OF_A_FILE: usize = 24;
 const SHORTEST_TELLING_LINE: usize = 12;
 /// How many files one trail may lead to; twice as many, if they have nearly all of its lines.
@@ -96,7 +98,7 @@ impl<'a> Scent<'a> {
         let paths = Vec::from_iter(texts.keys().map(|path| path.to_string_lossy()));
         Ok(Self {
             old,
-            key: Digest::of_value(&(sha256, paths, Vec::from_iter(&all))),
+            key: Digest::of_value(&(RULES, sha256, paths, Vec::from_iter(&all))),
             found: Mutex::new(vec![0; trails.len()]),
             trails,
             lines: all.into_iter().collect(),
@@ -127,11 +129,11 @@ impl Sieve for Scent<'_> {
         self.key
     }
 
-    /// New files of a patched kind, and changed files that are next of kin to a patched one.
+    /// New files, and changed files that are next of kin to a patched one.
     fn looks_at(&self, path: &Path, size: u64) -> bool {
         let shares = |part: usize| self.parts[part].contains(&parts(path)[part]);
         match self.old.size(path) {
-            None => shares(1) || shares(2),
+            None => true,
             Some(old) => old != size && (shares(1) || shares(0) && shares(2)),
         }
     }

@@ -91,6 +91,7 @@ impl<'a> Merge<'a> {
         merge.fates = merge.edits.iter().map(|edit| merge.judge(edit)).collect();
         merge.separate();
         (0..merge.edits.len()).for_each(|index| merge.review(index));
+        merge.review_moves();
         merge
     }
 

@@ -12,6 +12,9 @@ const REWRITE_LINES: usize = 30;
 /// A block of this many lines is no idiom that a file repeats.
 const LONG_BLOCK: usize = 5;
 
+/// A name that was on this many lines of a file did not leave it by chance.
+const MUCH_USED: usize = 3;
+
 fn keys(lines: &[&[u8]]) -> Vec<Vec<u8>> {
     lines.iter().filter(|line| !text::is_blank(line)).map(|line| text::key(line)).collect()
 }
@@ -122,6 +125,22 @@ impl<'a> Merge<'a> {
             || theirs.iter().filter_map(subject).any(|subject| ours.contains(&subject))
     }
 
+    /// A patch cannot move lines that upstream deleted.
+    pub(super) fn review_moves(&mut self) {
+        let put: Vec<_> =
+            self.placed().flat_map(|(index, _)| keys(self.added(&self.edits[index]))).collect();
+        for (index, edit) in self.edits.iter().enumerate() {
+            let taken = gist(self.removed(edit));
+            let telling = self.removed(edit).iter().any(|line| text::is_substantive(line));
+            let moves = telling
+                && keys(self.added(edit)).is_empty()
+                && taken.iter().all(|key| put.contains(key));
+            if moves && matches!(self.fates[index], Fate::Upstream | Fate::Gone) {
+                self.fates[index] = Fate::Clash;
+            }
+        }
+    }
+
     /// Looks again at an edit that has a place.
     pub(super) fn review(&mut self, index: usize) {
         let Fate::Placed(placement) = &self.fates[index] else { return };
@@ -151,23 +170,31 @@ impl<'a> Merge<'a> {
         let vanished = |name: &&[u8]| {
             !text::has_word(self.upstream_text, name)
                 && text::has_word(self.base_text, name)
-                && (0..self.base.len()).any(|line| self.withdraws(line, name))
+                && self.is_withdrawn(name)
         };
         let name = text::names(self.added(edit)).into_iter().filter(vanished).min()?;
         Some(Doubt::Vanished(name.to_str_lossy().into_owned()))
     }
 
-    /// Whether this line of the base declares `name`, or became a line with another in its place.
-    /// That upstream merely has no more use for a name here says nothing.
-    fn withdraws(&self, index: usize, name: &[u8]) -> bool {
+    /// Whether a name that left the file was declared in it, much used, or replaced by another.
+    /// That upstream merely dropped a use of it says nothing.
+    fn is_withdrawn(&self, name: &[u8]) -> bool {
+        let uses = |index: &usize| {
+            self.base[*index].contains_str(name)
+                && text::names(&self.base[*index..=*index]).contains(name)
+        };
+        let uses: Vec<_> = (0..self.base.len()).filter(uses).collect();
+        uses.len() >= MUCH_USED
+            || text::definitions(&self.base).iter().any(|(_, defined)| *defined == name)
+            || uses.into_iter().any(|index| self.declares_or_replaces(index, name))
+    }
+
+    fn declares_or_replaces(&self, index: usize, name: &[u8]) -> bool {
         let line = self.base[index];
-        if !line.contains_str(name) || !text::names(&[line]).contains(name) {
-            return false;
-        }
         let alike = |new: &&[u8]| text::likeness(stream(&[line]), stream(&[new])) >= 0.7;
         let declared = match stream(&[line]).split(|token| *token == name).collect::<Vec<_>>()[..] {
             [[], [b"=", ..], ..] | [[b"set" | b"option", b"("], ..] => true,
-            [[.., b"return" | b"case" | b"else"], ..] => false,
+            [[.., b"return" | b"case" | b"else" | b"const" | b"struct" | b"static"], ..] => false,
             [[.., kind] | [.., kind, b"*" | b"&"], ..] if text::is_word_byte(&kind[0]) => true,
             _ => false,
         };

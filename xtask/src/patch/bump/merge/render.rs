@@ -13,6 +13,8 @@ pub struct Clash {
     pub at: Range<usize>,
     /// The indexes of the edits.
     pub edits: Vec<usize>,
+    /// Those, and the others among the same lines. All are on the patch's side.
+    covered: Vec<usize>,
     base: Vec<u8>,
     patched: Vec<u8>,
     pub suggestion: Option<Vec<u8>>,
@@ -46,27 +48,39 @@ impl Merge<'_> {
 
     fn clash(&self, lines: Range<usize>, edits: Vec<usize>) -> Clash {
         let (_, at) = self.gap(&lines);
+        let only_gone = edits.iter().all(|&index| matches!(self.fates[index], Fate::Gone));
+        let within = |inner: &Range<usize>, outer: &Range<usize>| {
+            outer.start <= inner.start && inner.end <= outer.end
+        };
+        let is_covered = |index: &usize| {
+            within(&self.edits[*index].old, &lines)
+                && !matches!(&self.fates[*index], Fate::Placed(to) if only_gone || !within(&to.at, &at))
+        };
+        let covered: Vec<_> = (0..self.edits.len()).filter(is_covered).collect();
         let (mut patched, mut done) = (Vec::new(), lines.start);
-        for edit in edits.iter().map(|&index| &self.edits[index]) {
+        for edit in covered.iter().map(|&index| &self.edits[index]) {
             patched.extend([self.base[done..edit.old.start].concat(), self.added(edit).concat()]);
             done = edit.old.end;
         }
         let patched = [patched.concat(), self.base[done..lines.end].concat()].concat();
         let (base, now) = (self.base[lines.clone()].concat(), self.upstream[at.clone()].concat());
-        let suggestion = if edits.iter().all(|&index| matches!(self.fates[index], Fate::Gone)) {
+        let suggestion = if only_gone {
             Some(now)
         } else if lines.len().max(at.len()) <= MAX_SUGGESTION_LINES {
             text::merge_words(&base, &patched, &now)
         } else {
             None
         };
-        Clash { at, edits, base, patched, suggestion }
+        Clash { at, edits, covered, base, patched, suggestion }
     }
 
     /// The new text with the edits that have a place. `added` may change the lines that they add.
     pub fn render(&self, style: Style, added: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+        let clashes = if style == Style::Upstream { Vec::new() } else { self.clashes() };
+        let is_free =
+            |(index, _): &(usize, _)| clashes.iter().all(|clash| !clash.covered.contains(index));
         let mut pieces: Vec<(Range<usize>, Vec<u8>)> = Vec::new();
-        for (index, placement) in self.placed() {
+        for (index, placement) in self.placed().filter(is_free) {
             let twice = |(edit, doubt): &(usize, _)| {
                 *edit == index && matches!(doubt, super::Doubt::Twice(_))
             };
@@ -75,8 +89,6 @@ impl Merge<'_> {
                 pieces.push((placement.at.clone(), lines.collect()));
             }
         }
-        let mut clashes = if style == Style::Upstream { Vec::new() } else { self.clashes() };
-        clashes.sort_by_key(|clash| clash.at.start);
         for clash in clashes {
             // An edit may have moved in among these lines.
             let inside = |(at, _): &mut (Range<usize>, _)| {
