@@ -148,3 +148,19 @@ fn append(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Digest, Tree};
+
+    /// If a new tar or flate2 fails this, old releases no longer rebuild: raise oxcart's version.
+    #[test]
+    fn the_archive_format_has_not_moved() {
+        let (mut tree, file) = (Tree::default(), tempfile::NamedTempFile::new().unwrap());
+        let squares: String = (0..50_000u64).map(|n| format!("{} ", n * n % 9973)).collect();
+        tree.add_text(format!("{}/squares", "long".repeat(30)), squares);
+        tree.add_program("bin/true", "#!/bin/sh\n");
+        tree.write_gzipped(file.path(), 1).unwrap();
+        assert_eq!(Digest::of_file(file.path()).unwrap().short(), "24971b8fe74b");
+    }
+}
