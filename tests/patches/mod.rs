@@ -1,5 +1,6 @@
 //! The `patch` commands. What they store is judged by quilt, GNU patch, git, dpkg-source and rpmbuild.
 
+mod collected;
 mod damage;
 mod edit;
 mod export;
@@ -57,8 +58,7 @@ fn lay_out(tree: &Snapshot, dir: &Path) {
 
 /// The samples of how patches arrive, which lie beside the checkout.
 fn samples(path: &str) -> PathBuf {
-    let mut places = Path::new(CHECKOUT).ancestors().map(|dir| dir.join("shared/patch-forms"));
-    places.find(|dir| dir.is_dir()).expect("shared/patch-forms is beside the checkout").join(path)
+    Path::new(CHECKOUT).join("../shared/patch-forms").join(path)
 }
 
 fn git_in(dir: &Path, args: &[&str]) -> Vec<u8> {
