@@ -6,7 +6,7 @@ set(CMAKE_C_STANDARD 23)
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
 
 add_library(host OBJECT opencl/host.c)
-foreach(name beside half image libm memory mul_hi relational)
+foreach(name beside half image lanes libm memory mul_hi relational)
   add_executable(${name} opencl/${name}.c)
   target_link_libraries(${name} host OpenCL m)
   install(TARGETS ${name})
