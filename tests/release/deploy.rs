@@ -44,14 +44,12 @@ fn set_driver(project: &Project, name: &str) {
     let noise: String =
         (0..10_000).map(|index| Digest::of(format!("{index}")).to_string()).collect();
     project.write("driver/driver", format!("driver {name}\n{noise}"));
-    let recipe = format!(
-        r#"version = "1"
+    let recipe = r#"version = "1"
 license = "MIT"
-source = {{ folder = "driver" }}
-build = {{ system = "none", keep = {{ driver = "source/driver" }} }}
-ship.driver = {{ files = {{ driver = "driver" }}, icd = "driver" }}
-"#
-    );
+source = { folder = "driver" }
+build = { system = "none", keep = { driver = "source/driver" } }
+ship.driver = { files = { driver = "driver" }, icd = "driver" }
+"#;
     project.write("recipes/driver.toml", recipe);
     let finder = project.read("recipes/finder.toml");
     let check = format!(
