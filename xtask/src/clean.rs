@@ -15,10 +15,8 @@ use std::path::PathBuf;
 /// All that lets every board be built again offline, in each variant, with nothing compiled twice.
 pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>> {
     let store = &fetcher.store;
-    let mut paths = BTreeSet::from([
-        store.dir().join(build::COMPILER_CACHE),
-        store.dir().join(forecast::RECORDS),
-    ]);
+    let whole = [build::COMPILER_CACHE, forecast::RECORDS, bump::EARLIER_RECIPES];
+    let mut paths = BTreeSet::from(whole.map(|folder| store.dir().join(folder)));
     for pin in catalog.all_pins()? {
         paths.extend([store.download(pin.sha256), store.entry_dir(root::PACKAGE_KIND, pin.sha256)]);
     }

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// The store's folder for these.
+pub const EARLIER_RECIPES: &str = "bumped";
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
     /// The recipe's text.
@@ -21,7 +24,7 @@ pub struct Memory {
 impl Memory {
     pub fn file(store: &Store, catalog: &Catalog, name: &Name, version: &Version) -> PathBuf {
         let catalog = Digest::of(catalog.dir().as_os_str().as_encoded_bytes()).short();
-        store.dir().join("bumped").join(format!("{catalog}-{name}-{version}.json"))
+        store.dir().join(EARLIER_RECIPES).join(format!("{catalog}-{name}-{version}.json"))
     }
 
     /// Nothing, if the file is missing or damaged: a bump works without it.

@@ -22,6 +22,7 @@ mod state;
 mod text;
 
 pub use carry::EXACT;
+pub use memory::EARLIER_RECIPES;
 pub use report::{Outcome, PatchReport, Problem, Report};
 pub use state::{refuse_if_under_way, under_way};
 
