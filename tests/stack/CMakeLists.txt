@@ -27,3 +27,9 @@ install(TARGETS ispc-host)
 install(FILES opencl/half.cl opencl/image.cl opencl/mul_hi.cl opencl/relational.cl
               ispc/kernels.ispc ${PROJECT_BINARY_DIR}/relational.spv
         DESTINATION share)
+
+if(WITH_GL)
+  add_executable(mul_extended gl/mul_extended.c)
+  target_link_libraries(mul_extended EGL GLESv2)
+  install(TARGETS mul_extended)
+endif()
