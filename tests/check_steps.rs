@@ -4,7 +4,7 @@ use crate::check_gates::{end_with, faulty};
 use crate::support::{Project, Run};
 use oxcart::store::listing::Listing;
 
-const SHIP: &str = "ship.tools.files.'bin/act' = 'act'\n";
+pub const SHIP: &str = "ship.tools.files.'bin/act' = 'act'\n";
 
 fn check(name: &str, keys: &str) -> String {
     format!("[[check]]\nname = '{name}'\npart = 'tools'\n{keys}\n")
@@ -35,7 +35,7 @@ fn a_step_fails_in_each_way_that_it_can() {
         ("other-cpu", act("'dot'", "cpu = 'cortex-a76'"), None),
         (
             "environment",
-            act("'environment'", r"env.A = 'b', prints = ['\A((A=b|PWD=/mnt)\n){2}\z']"),
+            act("'environment'", r"env._A = 'b', prints = ['\A((_A=b|PWD=/mnt)\n){2}\z']"),
             None,
         ),
         ("no-toolchain", act("'copy', '/usr/bin/clang', 'c'", ""), Some("No such file")),
@@ -123,7 +123,10 @@ fn on_board(project: &Project, words: &[&str]) -> Run {
 
 #[test]
 fn a_users_program_runs_in_their_folder() {
-    let project = faulty(SHIP);
+    // A check on another system adds nothing to the program's board.
+    let elsewhere = act("'say'", "") + "\nroot = ['sysroot']";
+    let project = faulty(&format!("{SHIP}{}", check("elsewhere", &elsewhere)));
+    on_board(&project, &["act", "copy", "/usr/include/stdio.h", "c"]).refuses(&["No such file"]);
     let said = on_board(&project, &["act", "say", "$HOME; 'x'", "--help"]);
     assert_eq!(said.succeeds().stdout, "$HOME; 'x'\n--help\n");
     on_board(&project, &["act", "environment"]).exits(0, &["A=b=c\n"]);

@@ -5,6 +5,7 @@ mod support;
 mod build;
 mod bump;
 mod catalog;
+mod check_crashes;
 mod check_gates;
 mod check_steps;
 mod clean;

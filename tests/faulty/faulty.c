@@ -18,6 +18,8 @@ int count(_Atomic int *counter) { return ++*counter; }
 void skip_data(void) { __asm__("b 1f\n .word 0x4e284820\n 1:"); }
 
 #elif ACT
+#include <execinfo.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +29,12 @@ extern char **environ;
 
 __attribute__((noinline)) static int fall(volatile int *nowhere) {
   return *nowhere;
+}
+
+static void report(int signal) {
+  void *frames[16];
+  backtrace_symbols_fd(frames, backtrace(frames, 16), STDOUT_FILENO);
+  _exit(signal);
 }
 
 int main(int count, char **argv) {
@@ -46,8 +54,10 @@ int main(int count, char **argv) {
   }
   if (!strcmp(verb, "fail"))
     return puts("it went wrong"), 3;
-  if (!strcmp(verb, "crash"))
-    return fall(NULL);
+  if (!strcmp(verb, "report"))
+    signal(SIGSEGV, report);
+  if (!strcmp(verb, "crash") || !strcmp(verb, "report"))
+    fall(NULL);
   if (!strcmp(verb, "dot"))
     __asm__(".word 0x4e809400"); // sdot, of ARMv8.2
   if (!strcmp(verb, "hang"))

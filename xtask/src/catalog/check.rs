@@ -1,5 +1,6 @@
 //! A recipe's `[[check]]` tables: commands that a release must get through.
 
+use super::names::Variable;
 use super::{Name, template};
 use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
@@ -78,7 +79,7 @@ pub enum Action {
     Board {
         words: Vec<Word>,
         /// Its whole environment.
-        env: BTreeMap<Name, Word>,
+        env: BTreeMap<Variable, Word>,
         /// Another CPU than the board's, which only an emulator can offer.
         cpu: Option<Name>,
     },
@@ -92,7 +93,7 @@ struct WrittenStep {
     board: Option<Vec<Word>>,
     cc: Option<Vec<Word>>,
     #[serde(default)]
-    env: BTreeMap<Name, Word>,
+    env: BTreeMap<Variable, Word>,
     cpu: Option<Name>,
     #[serde(default)]
     prints: Vec<Pattern>,

@@ -68,6 +68,13 @@ checked_string!(
 );
 
 checked_string!(
+    /// The name of an environment variable.
+    Variable,
+    |text| word(text.trim_start_matches('_'), "_"),
+    "a variable's name: letters, digits and `_`"
+);
+
+checked_string!(
     /// An upstream's or a Debian package's version.
     Version,
     |text| word(text, "-_.+~:"),

@@ -109,12 +109,16 @@ impl Job<'_> {
 
     /// Whether it runs none but the release's and its recipe's programs, on the board's own CPU.
     pub fn suits_a_real_board(&self) -> bool {
-        self.check.steps.get_ref().iter().all(|step| match &step.action {
-            Action::Board { words, cpu, .. } => {
-                cpu.is_none() && !words[0].expand(str::to_owned).starts_with('/')
-            }
-            Action::Cc(_) => true,
-        })
+        let is_debians = |action: &Action| matches!(action, Action::Board { words, .. } if words[0].expand(str::to_owned).starts_with('/'));
+        !self.needs_another_cpu() && !self.actions().any(is_debians)
+    }
+
+    pub fn needs_another_cpu(&self) -> bool {
+        self.actions().any(|action| matches!(action, Action::Board { cpu: Some(_), .. }))
+    }
+
+    fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.check.steps.get_ref().iter().map(|step| &step.action)
     }
 
     /// A job for each file that matches, named by what follows the pattern's plain folders.

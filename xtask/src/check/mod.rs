@@ -3,14 +3,18 @@
 //! It knows no package by name: what runs, and what that must print, is in the catalog.
 
 pub mod capture;
+pub mod debugger;
 pub mod emulator;
 mod gates;
 pub mod install;
 pub mod job;
 pub mod program;
+pub mod symbolize;
+pub mod system;
 pub mod tools;
 
 use crate::build::Built;
+use crate::catalog::check::BOARD_SET;
 use crate::catalog::{Name, Root};
 use crate::package::{Part, Release};
 use crate::plan::Plan;
@@ -42,6 +46,14 @@ pub struct Selection {
     pub filter: Option<Regex>,
     /// Also those that have passed before.
     pub again: bool,
+    /// On a whole emulated system with this many megabytes of memory.
+    pub system: Option<u64>,
+}
+
+impl Selection {
+    fn admits(&self, name: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+    }
 }
 
 #[derive(Debug, serde::Serialize)]
@@ -105,6 +117,13 @@ fn boards(plan: &Plan) -> BTreeSet<Vec<&str>> {
     gated.chain(job::checks(plan, None).map(|(_, check)| check.sets())).collect()
 }
 
+/// The sets of one board that has all of those. One that is not built on [`BOARD_SET`] is another
+/// system, whose files would clash.
+fn whole_board(plan: &Plan) -> Vec<&str> {
+    let alike = boards(plan).into_iter().filter(|sets| sets.contains(&BOARD_SET));
+    Vec::from_iter(alike.flatten().collect::<BTreeSet<_>>())
+}
+
 fn parts(plan: &Plan) -> BTreeSet<&Name> {
     plan.steps.iter().flat_map(|step| step.build.ship.keys()).collect()
 }
@@ -138,11 +157,14 @@ pub fn run(
     release: &Release,
     selection: &Selection,
 ) -> Result<Vec<Outcome>> {
+    if let Some(memory_mb) = selection.system {
+        return system::run(tools, built, release, selection, memory_mb);
+    }
     let store = &tools.fetcher.store;
     let gated = release.parts.iter().filter(|_| selection.suite.is_none());
     let mut items: Vec<_> = gated.map(Item::Gates).collect();
     items.extend(job::jobs(tools, built, selection.suite.as_ref())?.into_iter().map(Item::Job));
-    items.retain(|item| selection.filter.as_ref().is_none_or(|it| it.is_match(&item.name())));
+    items.retain(|item| selection.admits(&item.name()));
 
     let (mut outcomes, mut pending) = (Vec::new(), Vec::new());
     let tool_roots: Vec<_> = Tools::roots(tools.plan)?.iter().map(Root::digest).collect();

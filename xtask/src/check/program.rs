@@ -27,10 +27,8 @@ impl Program {
     /// `name` is a path on this machine, or else a program of the release or of the board, whose
     /// files are those that the checks have and those of `more_sets`.
     pub fn find(tools: Tools, release: &Release, name: &Path, more_sets: &[Name]) -> Result<Self> {
-        let mut sets: Vec<_> = super::boards(tools.plan).into_iter().flatten().collect();
+        let mut sets = super::whole_board(tools.plan);
         sets.extend(more_sets.iter().map(Name::as_str));
-        sets.sort_unstable();
-        sets.dedup();
         let installation = Installation::new(tools, &release.parts.iter().collect::<Vec<_>>())?;
         let here = fs::canonicalize(".")?;
         let mut emulator = Emulator::new(tools, &sets, Some(&installation))?

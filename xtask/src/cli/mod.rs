@@ -20,6 +20,7 @@ mod repro;
 mod request;
 mod shell;
 mod summary;
+mod symbolize;
 mod test_on;
 mod verify;
 mod worker;
@@ -61,6 +62,8 @@ enum Command {
     Repro(repro::Args),
     /// Run the checks, or your aarch64 program, on the stack under emulation
     TestOn(test_on::Args),
+    /// Turn a board's raw backtrace into functions, files and lines
+    Symbolize(symbolize::Args),
     /// Work on a recipe's patch stack
     #[command(subcommand)]
     Patch(patch::Command),
@@ -101,6 +104,7 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Fetch(args) => fetch::run(args, context),
         Command::Verify(args) => verify::run(args, context),
         Command::TestOn(args) => test_on::run(args, context),
+        Command::Symbolize(args) => symbolize::run(args, context),
         Command::Patch(command) => patch::run(command, context),
         Command::Init(args) => init::run(args, context),
         Command::Deploy(args) => deploy::run(args, context),

@@ -4,8 +4,9 @@ use super::Context;
 use super::request::Request;
 use crate::catalog::{Name, Recipe};
 use crate::check::capture::End;
+use crate::check::emulator::Emulator;
 use crate::check::program::Program;
-use crate::check::{self, Selection};
+use crate::check::{self, Selection, debugger};
 use crate::pipeline::Pipeline;
 use crate::refuse;
 use crate::support::error::{Hint, suggest};
@@ -27,6 +28,15 @@ pub struct Args {
     /// Run only the checks whose names match
     #[arg(long, value_name = "REGEX", conflicts_with = "program")]
     filter: Option<Regex>,
+    /// Boot Debian's kernel with the board's CPU and memory, and install and check there
+    #[arg(long, conflicts_with_all = ["program", "suite"])]
+    system: bool,
+    /// The system's memory [default: the board's]
+    #[arg(long, value_name = "MB", requires = "system", value_parser = clap::value_parser!(u64).range(64..=65536))]
+    memory: Option<u64>,
+    /// Run PROGRAM under gdb, which prints a backtrace when it stops
+    #[arg(long, requires = "program")]
+    gdb: bool,
     /// Set a variable for PROGRAM, whose environment is otherwise empty
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable, requires = "program")]
     env: Vec<(String, String)>,
@@ -65,15 +75,15 @@ fn checks(args: Args, pipeline: Pipeline, context: &Context) -> Result<()> {
             refuse!("there is no suite `{suite}`"; "{}", suggest(suite.as_str(), "suites", known.into_iter().map(Name::as_str)));
         }
     }
+    let system = args.system.then(|| args.memory.unwrap_or(pipeline.plan.board.facts.memory_mb));
     let selection =
-        Selection { again: args.suite.is_none(), suite: args.suite, filter: args.filter };
+        Selection { again: args.suite.is_none(), suite: args.suite, filter: args.filter, system };
     let outcomes = pipeline.test(&selection)?;
     if outcomes.is_empty() {
         refuse!("no check's name matches the filter"; "without `--filter`, each check's name is printed as it ends");
     }
     context.print(&json!({ "checks": outcomes }), [])?;
-    check::require(&outcomes)
-        .hint("`--filter NAME` repeats one check; docs/debugging.md tells how to find a crash")?;
+    check::require(&outcomes).hint("`--filter NAME` repeats one check")?;
     progress::status("Finished", format!("{} checks passed under emulation", outcomes.len()));
     Ok(())
 }
@@ -84,15 +94,21 @@ fn program(args: &Args, pipeline: &Pipeline, context: &Context) -> Result<()> {
     let program = Program::find(pipeline.tools(), &release, name, &args.packages)?;
     let emulator =
         args.env.iter().fold(program.emulator, |board, (name, value)| board.env(name, value));
-    let mut command = emulator.command([program.path]);
-    command.args(&args.program[1..]);
-    if context.global.json {
-        command.stdout(std::io::stderr());
-    }
-    let status = process::spawn(&mut command)?.wait()?;
+    let command = |emulator: Emulator| {
+        let mut command = emulator.command([&program.path]);
+        command.args(&args.program[1..]);
+        if context.global.json {
+            command.stdout(std::io::stderr());
+        }
+        command
+    };
+    let status = match args.gdb {
+        true => debugger::run(pipeline.tools(), &release, emulator, command)?,
+        false => process::spawn(&mut command(emulator))?.wait()?,
+    };
     context.print(&json!({ "status": status.code() }), [])?;
     if !status.success() {
-        refuse!("{} {} under emulation", name.display(), End::Exited(status); "docs/debugging.md tells how to find a crash");
+        refuse!("{} {} under emulation", name.display(), End::Exited(status); "if it crashed, `--gdb` shows where");
     }
     Ok(())
 }

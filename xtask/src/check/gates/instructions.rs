@@ -4,6 +4,7 @@
 //! LLVM's disassembler knows each CPU, so no table of CPUs is kept here.
 
 use super::{Elf, listed};
+use crate::check::symbolize::debug_file;
 use crate::check::tools::Tools;
 use crate::support::process;
 use anyhow::{Result, bail};
@@ -111,9 +112,8 @@ struct Symbols {
 impl Symbols {
     fn of(elf: &Elf, debug: &Path) -> Result<Self> {
         let mut symbols = Self::default();
-        let Some([first, rest @ ..]) = elf.build_id()? else { return Ok(symbols) };
-        let path = debug.join(format!(".build-id/{first:02x}/{}.debug", hex::encode(rest)));
-        let file = ReadCache::new(fs_err::File::open(path)?);
+        let Some(build_id) = elf.build_id()? else { return Ok(symbols) };
+        let file = ReadCache::new(fs_err::File::open(debug_file(debug, build_id))?);
         for symbol in ElfFile64::<LittleEndian, _>::parse(&file)?.symbols() {
             let name = String::from_utf8_lossy(symbol.name_bytes()?);
             // Assemblers mark code with `$x` and data with `$d`.

@@ -1,0 +1,111 @@
+// Times one driver. Each mode prints `NAME VALUE` lines; times are this process's CPU seconds.
+//
+//   timed first                 from process start to the result of a kernel that uses libm
+//   timed peak FILE KERNEL...   kernels that take a buffer and a scalar, or two buffers
+//   timed trace FILE            the path tracer
+
+#include "../expect.h"
+#include "../opencl/host.h"
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+static double now(void) { return (double)clock() / CLOCKS_PER_SEC; }
+
+static void first(void) {
+  static float x[64];
+  for (size_t i = 0; i < COUNT(x); i++)
+    x[i] = i + 1;
+  const char *source = "kernel void first(global float *x) {\n"
+                       "  float a = x[get_global_id(0)];\n"
+                       "  x[get_global_id(0)] = sin(a) + cos(a) + log(a) + pow(a, 1.5f);\n"
+                       "}\n";
+  RUN(build_source(source), "first", COUNT(x), 0, BUFFER(x));
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  printf("seconds %f\nmegabytes %f\n", now(), usage.ru_maxrss * 1024e-6);
+  for (size_t i = 0; i < COUNT(x); i++) {
+    double a = i + 1;
+    EXPECT(fabs(x[i] - (sin(a) + cos(a) + log(a) + pow(a, 1.5))) < 1e-3, "item %zu", i);
+  }
+}
+
+// A driver compiles part of a kernel when it first runs it, so `build` is the time to the end of a
+// first launch, less that of a second one.
+static void report(double start, double first_launches, double end) {
+  double run = end - first_launches;
+  printf("build %f\nrun %f\n", first_launches - start - run, run);
+}
+
+static void peak(const char *path, char **names) {
+  enum { GROUP = 64, COMPUTING = 1 << 12, FETCHING = 1 << 16, BYTES = 32 << 20 };
+  cl_int status;
+  cl_mem buffers[2];
+  for (int i = 0; i < 2; i++) {
+    buffers[i] = clCreateBuffer(context(), CL_MEM_COPY_HOST_PTR, BYTES, calloc(1, BYTES), &status);
+    require(status, "clCreateBuffer");
+  }
+  double times[3] = {now()};
+  cl_program program = build_file(path);
+  cl_kernel kernels[64] = {0};
+  for (int launch = 1; launch <= 2; launch++) {
+    for (size_t k = 0; names[k] && k < COUNT(kernels); k++) {
+      if (!kernels[k]) {
+        kernels[k] = clCreateKernel(program, names[k], &status);
+        require(status, names[k]);
+      }
+      size_t items = strstr(names[k], "bandwidth") ? FETCHING : COMPUTING;
+      TRY(clSetKernelArg(kernels[k], 0, sizeof(cl_mem), &buffers[0]));
+      TRY(items == FETCHING ? clSetKernelArg(kernels[k], 1, sizeof(cl_mem), &buffers[1])
+                            : clSetKernelArg(kernels[k], 1, sizeof(float), &(float){1.3f}));
+      TRY(clEnqueueNDRangeKernel(queue(), kernels[k], 1, NULL, &items, &(size_t){GROUP}, 0, NULL,
+                                 NULL));
+      TRY(clFinish(queue()));
+    }
+    times[launch] = now();
+  }
+  report(times[0], times[1], times[2]);
+}
+
+static void trace(const char *path) {
+  enum { SIDE = 96, GROUP = 32, TEXELS = 32 };
+  static _Float16 sky[TEXELS][TEXELS * 4], albedo[TEXELS][TEXELS * 4], bumps[TEXELS * TEXELS],
+      film[SIDE][SIDE * 4];
+  for (int y = 0; y < TEXELS; y++) {
+    for (int x = 0; x < TEXELS * 4; x++) {
+      sky[y][x] = random_between(0.2, 1.2);
+      albedo[y][x] = random_between(0.1, 0.9);
+      bumps[y * TEXELS + x / 4] = random_between(0, 1);
+    }
+  }
+  queue();
+  double times[3] = {now()};
+  cl_program program = build_file(path);
+  for (int launch = 1; launch <= 2; launch++) {
+    RUN(program, "render", SIDE * SIDE, GROUP, IMAGE(sky), IMAGE(albedo), BUFFER(bumps), IMAGE(film));
+    times[launch] = now();
+  }
+  report(times[0], times[1], times[2]);
+  double sum = 0;
+  for (int y = 0; y < SIDE; y++)
+    for (int x = 0; x < SIDE * 4; x++)
+      sum += x % 4 < 3 ? (double)film[y][x] : 0;
+  // The drivers' pictures are compared by this.
+  printf("brightness %f\n", sum / (SIDE * SIDE * 3));
+}
+
+int main(int count, char **argv) {
+  if (count == 2 && !strcmp(argv[1], "first"))
+    first();
+  else if (count > 3 && !strcmp(argv[1], "peak"))
+    peak(argv[2], argv + 3);
+  else if (count == 3 && !strcmp(argv[1], "trace"))
+    trace(argv[2]);
+  else
+    errx(2, "usage: timed first | peak FILE KERNEL... | trace FILE");
+  return wrong != 0;
+}
