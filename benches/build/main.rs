@@ -1,23 +1,35 @@
 //! How long builds take, against the usual distro recipe. `docs/benchmarks/build.md` has the method.
 
 mod baseline;
+mod cgroup;
+mod chain;
+mod commands;
+mod report;
+mod stack;
 
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Result, bail};
+use clap::{Parser, ValueEnum};
 use fs_err as fs;
 use oxcart::fetch::{self, Fetcher};
 use oxcart::store::Store;
-use oxcart::support::{cpu, files};
+use oxcart::support::{cpu, files, process};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+const OXCART: &str = env!("CARGO_BIN_EXE_oxcart");
 
 #[derive(Parser)]
 struct Bench {
+    /// What to measure; the table also shows what earlier runs left in DIR [default: all]
+    parts: Vec<Part>,
     /// Holds the stores, the catalogs and each part's results
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench-build"))]
     dir: PathBuf,
-    /// The store for the baseline's inputs [default: one in DIR]
+    /// The store for the baseline's source and compiler [default: one in DIR]
     #[arg(long, value_name = "STORE")]
     inputs: Option<PathBuf>,
     #[command(flatten)]
@@ -25,6 +37,39 @@ struct Bench {
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// The usual recipe, from a sample of its files; a stopped run goes on
+    Baseline,
+    /// `build-for rpi3` from an empty store
+    Cold,
+    /// The same in a cgroup of 2 GB; it stands in for `cold` if that was not run
+    #[value(name = "cold-2gb")]
+    Cold2gb,
+    /// Nothing changed, and small changes, in the store that a cold build left
+    Edits,
+    /// An empty store, with a shared cache filled from that same store
+    Shared,
+    /// The other commands, on a catalog of the usual size and of ten times that
+    Commands,
+    /// Only the table
+    Table,
+}
+
+impl Part {
+    fn measure(self, bench: &Bench) -> Result<Value> {
+        Ok(match self {
+            Self::Baseline => json!(baseline::measure(bench)?),
+            Self::Cold => json!(stack::cold(bench, None)?),
+            Self::Cold2gb => json!(stack::cold(bench, Some(2 << 30))?),
+            Self::Edits => json!(stack::edits(bench)?),
+            Self::Shared => json!(stack::shared(bench)?),
+            Self::Commands => json!(commands::measure(bench)?),
+            Self::Table => Value::Null,
+        })
+    }
 }
 
 impl Bench {
@@ -42,6 +87,40 @@ impl Bench {
         }
         Ok(dir)
     }
+
+    fn results(&self, part: Part) -> PathBuf {
+        self.dir.join(format!("{}.json", part.to_possible_value().unwrap().get_name()))
+    }
+}
+
+/// One run of oxcart.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Timed {
+    seconds: f64,
+    cpu_seconds: f64,
+    /// What it printed under `--json`.
+    printed: Value,
+}
+
+/// oxcart on one catalog and store, with no other machine's help. `wrapper` starts it.
+fn oxcart(wrapper: &[String], catalog: &Path, store: &Path) -> Command {
+    let mut words = wrapper.iter().map(String::as_str).chain([OXCART, "--json"]);
+    let mut command = process::command(words.next().unwrap());
+    command.args(words).current_dir(catalog).env("OXCART_CACHE", store);
+    command.env_remove("OXCART_SHARED_CACHE").env_remove("OXCART_WORKERS");
+    command
+}
+
+fn time(command: &mut Command) -> Result<Timed> {
+    let (started, before) = (Instant::now(), cpu::total());
+    let output = command.stderr(Stdio::inherit()).output()?;
+    let (clock, cpu) = (started.elapsed(), cpu::total() - before);
+    if !output.status.success() {
+        bail!("oxcart {:?} failed", Vec::from_iter(command.get_args()));
+    }
+    let printed = serde_json::from_slice(&output.stdout)?;
+    Ok(Timed { seconds: clock.as_secs_f64(), cpu_seconds: cpu.as_secs_f64(), printed })
 }
 
 fn append(path: &Path, text: &str) -> Result<()> {
@@ -53,8 +132,15 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 fn main() -> Result<()> {
-    let bench = Bench::parse();
+    let mut bench = Bench::parse();
+    bench.dir = std::path::absolute(&bench.dir)?;
     cpu::adopt_orphans()?;
-    let baseline = baseline::measure(&bench)?;
-    files::write_atomic(&bench.dir.join("baseline.json"), serde_json::to_vec_pretty(&baseline)?)
+    for &part in if bench.parts.is_empty() { Part::value_variants() } else { &bench.parts } {
+        let results = part.measure(&bench)?;
+        if !results.is_null() {
+            files::write_atomic(&bench.results(part), serde_json::to_vec_pretty(&results)?)?;
+        }
+    }
+    report::print(&bench);
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 static SPANS: Mutex<Vec<Span>> = Mutex::new(Vec::new());
 
-#[derive(Clone, serde::Serialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Span {
     /// A recipe, or another part of the run.
