@@ -40,6 +40,8 @@ pub struct Plan {
     pub options: Options,
     /// Each comes after those that it needs.
     pub steps: Vec<Step>,
+    /// Whether packaging and checks follow the steps.
+    pub makes_release: bool,
 }
 
 impl Plan {
@@ -53,7 +55,7 @@ impl Plan {
         if goals.is_empty() {
             refuse!("no recipe in {} ships anything", catalog.dir().display(); "give one a `[ship.PART]` table");
         }
-        Self::for_recipes(catalog, board, options, &goals)
+        Ok(Self { makes_release: true, ..Self::for_recipes(catalog, board, options, &goals)? })
     }
 
     /// The steps that build `goals`.
