@@ -36,6 +36,9 @@ pub struct Checked {
 impl Pipeline<'_> {
     /// The roots that packaging, checking and the clients of other machines run in.
     pub fn later_roots(&self) -> Result<Vec<Root>> {
+        if !self.plan.makes_release {
+            return Ok(Vec::new());
+        }
         let remote = self.settings.remote.roots().cloned().collect();
         Ok([package::roots(&self.plan)?, check::roots(&self.plan)?, remote].concat())
     }

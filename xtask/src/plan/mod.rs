@@ -71,6 +71,7 @@ impl Plan {
             toolchain: catalog.toolchain()?,
             options: options.clone(),
             steps: Vec::new(),
+            makes_release: false,
         };
         goals.iter().try_for_each(|goal| plan.add(catalog, options, goal, &mut Vec::new()))?;
         Ok(plan)
