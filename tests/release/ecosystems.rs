@@ -87,7 +87,7 @@ fn check_dpkg(suite: &str) {
     for pin in &set.packages {
         let fields = host(&dir, &["dpkg-deb", "--field", text(&fetcher.file(pin).unwrap())]).stdout;
         status += &format!("Status: install ok installed\n{fields}\n");
-        let owned = files::walk(&root::package(&fetcher, pin).unwrap().files).unwrap();
+        let owned = files::walk(&root::package(&fetcher, &set, pin).unwrap().files).unwrap();
         let arch = if fields.contains("Multi-Arch: same") { ":arm64" } else { "" };
         let list = format!("info/{}{arch}.list", pin.debian.as_ref().unwrap().package().package);
         write(

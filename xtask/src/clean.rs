@@ -43,7 +43,11 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
             );
         }
     }
-    paths.extend(roots.iter().map(|root| store.entry_dir(root::ROOT_KIND, root.digest())));
+    for root in &roots {
+        paths.insert(store.entry_dir(root::ROOT_KIND, root.digest()));
+        let packages = root.packages.iter().map(|pin| root.package_key(pin));
+        paths.extend(packages.map(|key| store.entry_dir(root::PACKAGE_KIND, key)));
+    }
     Ok(paths)
 }
 

@@ -12,7 +12,7 @@ use super::timings::{Timing, Usage};
 use super::tree::Tree;
 use super::{Built, KIND, Output, Settings};
 use crate::catalog::{Name, Pin, Root};
-use crate::fetch::{Fetcher, root};
+use crate::fetch::{Fetcher, apt, root};
 use crate::plan::{Source, Step};
 use crate::refuse;
 use crate::support::digest::Digest;
@@ -80,8 +80,12 @@ impl<'a> Scheduler<'a> {
             if !missing.is_empty() {
                 scope.spawn(|| {
                     let _span = timeline::span("downloads", "Fetching");
-                    this.or_stop(this.fetcher.fetch(missing));
-                    this.update(|state| state.arriving.clear());
+                    let from_debian = missing.iter().any(|pin| pin.debian.is_some());
+                    this.or_stop(this.fetcher.fetch(missing).and_then(|()| {
+                        this.update(|state| state.arriving.clear());
+                        // The build has all that it will ask Debian for.
+                        if from_debian { apt::forget_lists(&this.fetcher.store) } else { Ok(()) }
+                    }));
                 });
             }
             for forecast in self.forecasts.iter().filter(|forecast| !forecast.is_fresh()) {

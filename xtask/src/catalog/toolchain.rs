@@ -6,6 +6,7 @@ use crate::refuse;
 use crate::support::digest::Digest;
 use crate::support::error::suggest;
 use anyhow::Result;
+use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -19,7 +20,22 @@ pub const LOCK_FORMAT: u32 = 1;
 pub struct Packages {
     /// The package whose digest tells the compiler cache that the compiler changed.
     pub compiler: Name,
+    /// By package, patterns of large files that nothing reads. They are unpacked empty.
+    #[serde(default)]
+    pub unread: BTreeMap<Name, Vec<Pattern>>,
     pub sets: BTreeMap<Name, Set>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Pattern(pub GlobMatcher);
+
+impl TryFrom<String> for Pattern {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Ok(Self(Glob::new(&text)?.compile_matcher()))
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -97,12 +113,22 @@ pub struct Root {
     pub label: String,
     pub packages: Vec<Pin>,
     pub links: BTreeMap<RelPath, String>,
+    /// By the digest of a package that has any, the files that are left empty.
+    pub unread: BTreeMap<Digest, Vec<Pattern>>,
 }
 
 impl Root {
+    /// Stands for one package's files as they are unpacked.
+    pub fn package_key(&self, pin: &Pin) -> Digest {
+        self.unread.get(&pin.sha256).map_or(pin.sha256, |patterns| {
+            let patterns = patterns.iter().map(|Pattern(pattern)| pattern.glob().glob());
+            Digest::of_value(&(pin.sha256, Vec::from_iter(patterns)))
+        })
+    }
+
     /// Stands for the root's contents.
     pub fn digest(&self) -> Digest {
-        let packages: Vec<_> = self.packages.iter().map(|pin| pin.sha256).collect();
+        let packages: Vec<_> = self.packages.iter().map(|pin| self.package_key(pin)).collect();
         Digest::of_value(&(packages, &self.links))
     }
 }
@@ -134,7 +160,17 @@ impl Toolchain {
             }
             links.extend(set.links.clone());
         }
-        Ok(Root { label: sets.join("+"), packages: packages.into_values().collect(), links })
+        let unread = packages.values().filter_map(|pin: &Pin| {
+            let name = &pin.debian.as_ref()?.package().package;
+            Some((pin.sha256, self.packages.unread.get(name)?.clone()))
+        });
+        let unread = unread.collect();
+        Ok(Root {
+            label: sets.join("+"),
+            packages: packages.into_values().collect(),
+            links,
+            unread,
+        })
     }
 
     fn pin(&self, id: &str) -> Option<Pin> {

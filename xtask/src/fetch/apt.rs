@@ -2,7 +2,7 @@
 
 use crate::catalog::Name;
 use crate::refuse;
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
 use crate::support::{files, process};
@@ -12,6 +12,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
+const FOLDER: &str = "apt";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const DEBIAN_SUITES: [&str; 9] =
     ["bullseye", "bookworm", "trixie", "forky", "duke", "oldstable", "stable", "testing", "sid"];
@@ -83,6 +84,21 @@ pub fn host_mirror() -> Option<String> {
     )
 }
 
+/// Frees the hundreds of megabytes that the suites' lists take. They come again when needed.
+pub fn forget_lists(store: &Store) -> Result<()> {
+    for dir in store::children(&store.dir().join(FOLDER))? {
+        let _lock = lock(store, &dir.file_name().unwrap_or_default().to_string_lossy())?;
+        // What is left after a kill must not pass for whole lists.
+        files::remove(&dir.join("updated"))?;
+        files::remove(&dir)?;
+    }
+    Ok(())
+}
+
+fn lock(store: &Store, name: &str) -> Result<store::Lock> {
+    store.lock(&format!("apt-{name}"), &format!("apt's lists {name}"))
+}
+
 impl Apt {
     pub fn open(
         store: &Store,
@@ -95,8 +111,7 @@ impl Apt {
             refuse!("Debian's signatures cannot be checked: there is no {KEYRING}"; "install the package debian-archive-keyring");
         }
         let name = format!("{suite}-{}", Digest::of_value(&(mirror, index, trust)).short());
-        let lock = store.lock(&format!("apt-{name}"), &format!("apt's lists for {suite}"))?;
-        let dir = store.dir().join("apt").join(name);
+        let (lock, dir) = (lock(store, &name)?, store.dir().join(FOLDER).join(name));
         fs::create_dir_all(dir.join("lists/partial"))?;
         fs::create_dir_all(dir.join("archives/partial"))?;
 

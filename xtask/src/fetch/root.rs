@@ -4,7 +4,7 @@
 
 use super::Fetcher;
 use super::archive::{self, Member, Writer};
-use crate::catalog::toolchain::PACKAGES;
+use crate::catalog::toolchain::{PACKAGES, Pattern};
 use crate::catalog::{Pin, Root};
 use crate::refuse;
 use crate::store::Entry;
@@ -32,12 +32,12 @@ pub fn assemble(fetcher: &Fetcher, root: &Root) -> Result<Entry> {
         let to_unpack = root
             .packages
             .iter()
-            .filter(|pin| fetcher.store.peek(PACKAGE_KIND, pin.sha256).is_none());
+            .filter(|pin| fetcher.store.peek(PACKAGE_KIND, root.package_key(pin)).is_none());
         fetcher.fetch(to_unpack)?;
         let size = root.packages.iter().map(|pin| pin.size).sum();
         let task = Task::new("Unpacking", &root.label, Unit::Bytes, size);
         let packages = parallel::map(&root.packages, parallel::cores(), |pin| {
-            let entry = package(fetcher, pin);
+            let entry = package(fetcher, root, pin);
             task.advance(pin.size);
             entry
         });
@@ -83,15 +83,17 @@ fn merge<'a>(
     Ok(())
 }
 
-/// One package's files, as they lie in a root.
-pub fn package(fetcher: &Fetcher, pin: &Pin) -> Result<Entry> {
-    fetcher.store.ensure(PACKAGE_KIND, pin.sha256, |dir| {
+/// One package's files, as they lie in `root`.
+pub fn package(fetcher: &Fetcher, root: &Root, pin: &Pin) -> Result<Entry> {
+    let unread = root.unread.get(&pin.sha256).map_or(&[][..], Vec::as_slice);
+    fetcher.store.ensure(PACKAGE_KIND, root.package_key(pin), |dir| {
         let file = fetcher.file(pin)?;
-        unpack_deb(&file, dir).with_context(|| format!("{}: cannot unpack {}", pin.label, pin.file))
+        unpack_deb(&file, dir, unread)
+            .with_context(|| format!("{}: cannot unpack {}", pin.label, pin.file))
     })
 }
 
-fn unpack_deb(deb: &Path, dir: &Path) -> Result<()> {
+fn unpack_deb(deb: &Path, dir: &Path, unread: &[Pattern]) -> Result<()> {
     let mut members = ar::Archive::new(fs::File::open(deb)?);
     while let Some(data) = members.next_entry() {
         let data = data?;
@@ -112,6 +114,15 @@ fn unpack_deb(deb: &Path, dir: &Path) -> Result<()> {
                     ),
                 },
                 Member::HardLink(target) => writer.add(&path, Member::HardLink(merged(&target))),
+                // CMake's package files check that each file that they name is there.
+                Member::File { executable, .. }
+                    if unread.iter().any(|Pattern(pattern)| pattern.is_match(&path)) =>
+                {
+                    writer.add(
+                        &path,
+                        Member::File { executable, size: 0, content: &mut std::io::empty() },
+                    )
+                }
                 file => writer.add(&path, file),
             }
         })?;
