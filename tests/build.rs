@@ -84,6 +84,8 @@ fn an_edit_and_its_revert_each_equal_a_fresh_build() {
 #[test]
 fn one_changed_line_compiles_one_file() {
     let project = Project::tiny_with(&["sum"]);
+    // Ninja must find the standard library's headers at the paths that it has noted.
+    project.edit("recipes/sum.toml", "[build]\n", "[build]\ncflags = [\"-includeutility\"]\n");
     project.built("sum");
     project.edit("patches/sum/1.0/0001-add.patch", "a + b", "b + a");
     project.built("sum");

@@ -128,7 +128,7 @@ fn projection(Cold { run, critical_path, .. }: &Cold) {
     for cores in PROJECTED_CORES {
         println!(
             "| {cores} | {:.1} minutes |",
-            (path + (run.cpu_seconds - path) / f64::from(cores)) / 60.0
+            (path + (run.cpu_seconds - path).max(0.0) / f64::from(cores)) / 60.0
         );
     }
 }

@@ -11,6 +11,7 @@ use super::{COMPILER_CACHE, Settings, memory};
 use crate::fetch::{Fetcher, root};
 use crate::plan::configure::shell_words;
 use crate::plan::{Step, layout};
+use crate::store;
 use crate::support::error::{Status, hinted};
 use crate::support::progress::{self, Task, Unit};
 use crate::support::{process, timeline};
@@ -18,6 +19,7 @@ use anyhow::{Result, anyhow};
 use fs_err as fs;
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::Path;
 
 /// Settings that make compiles quicker and change no output, so they are in no key.
 const TUNING: [(&str, &str); 3] = [
@@ -31,12 +33,31 @@ const TUNING: [(&str, &str); 3] = [
 pub fn sandbox(fetcher: &Fetcher, step: &Step) -> Result<Sandbox> {
     let cache = fetcher.store.dir().join(COMPILER_CACHE);
     fs::create_dir_all(&cache)?;
-    let sandbox = Sandbox::new(&root::assemble(fetcher, &step.tools)?.files)
-        .read_only(&root::assemble(fetcher, &step.sysroot)?.files, layout::SYSROOT)
+    let sandbox = Sandbox::new(&root::assemble(fetcher, &step.tools)?.files);
+    let sandbox = mount_sysroot(sandbox, &root::assemble(fetcher, &step.sysroot)?.files)?
         .writable(&cache, "/oxcart/ccache")
         .env("CCACHE_COMPILERCHECK", format!("string:{}", step.compiler))
         .env("NINJA_STATUS", NINJA_STATUS);
     Ok(TUNING.iter().fold(sandbox, |sandbox, (name, value)| sandbox.env(name, value)))
+}
+
+/// clang names C++ headers as `/sysroot/lib/gcc/…/../../../../include/c++/…`, where `lib` is a link.
+/// Ninja shortens that by name alone, and unless it finds them there too, it compiles every C++
+/// file in every build. C headers must not be there: clang would search that folder first.
+fn mount_sysroot(sandbox: Sandbox, sysroot: &Path) -> Result<Sandbox> {
+    let mut sandbox = sandbox.with(["--tmpfs", layout::SYSROOT]);
+    for path in store::children(sysroot)? {
+        let at = format!("{}/{}", layout::SYSROOT, path.strip_prefix(sysroot)?.display());
+        sandbox = match std::fs::read_link(&path) {
+            Ok(target) => sandbox.with([Path::new("--symlink"), &target, Path::new(&at)]),
+            Err(_) => sandbox.read_only(&path, &at),
+        };
+    }
+    for folder in ["include/c++", "include/aarch64-linux-gnu/c++"] {
+        let [target, at] = ["/usr/", "/"].map(|top| format!("{}{top}{folder}", layout::SYSROOT));
+        sandbox = sandbox.with(["--symlink", &target, &at]);
+    }
+    Ok(sandbox.with(["--remount-ro", layout::SYSROOT]))
 }
 
 pub struct Compilation<'a> {
