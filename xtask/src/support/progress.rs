@@ -106,7 +106,8 @@ impl Drop for Task {
 /// The time left at the average pace so far; compile times swing too much for a recent pace.
 fn left(elapsed: Duration, done: u64, total: Option<u64>) -> String {
     match total {
-        Some(total) if (1..total).contains(&done) => {
+        // The first few items say little about the rest.
+        Some(total) if (total / 10 + 1..total).contains(&done) => {
             format!("about {} left", duration(elapsed.mul_f64((total - done) as f64 / done as f64)))
         }
         _ => String::new(),
