@@ -42,3 +42,14 @@ fn one_limit_holds_for_every_command_and_the_page_names_them() {
     let log = std::fs::read_to_string(project.tree("sum").join("build.log")).unwrap();
     assert!(log.contains("\nno line end\n") && !log.contains("oxcart-job"), "{log}");
 }
+
+#[test]
+fn cpu_time_from_before_the_start_is_not_counted() {
+    let project = Project::tiny_with(&["sum"]);
+    project.run(&["build-for", "rpi3"]).succeeds();
+    // As under `cargo run`: a child spends two seconds of CPU, then the process becomes oxcart.
+    let script = "(ulimit -t 2; while :; do :; done); exec \"$0\" \"$@\"";
+    let mut build = project.under(&["sh", "-c", script], &["build-for", "rpi3", "--json"]);
+    let timings = crate::support::Run::of(&mut build).succeeds().json();
+    assert!(timings["cores-busy"].as_f64().unwrap() < 1.1, "{timings}");
+}

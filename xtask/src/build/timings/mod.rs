@@ -77,7 +77,11 @@ fn duration(seconds: f64) -> String {
 }
 
 /// Times a whole run.
-pub struct Stopwatch(f64);
+pub struct Stopwatch {
+    started: f64,
+    /// `cargo run` replaces itself with oxcart, which so inherits the CPU time of its compilers.
+    cpu_before: std::time::Duration,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -102,12 +106,13 @@ pub struct Timings {
 impl Stopwatch {
     pub fn start() -> Result<Self> {
         cpu::adopt_orphans()?;
-        Ok(Self(timeline::now()))
+        Ok(Self { started: timeline::now(), cpu_before: cpu::total() })
     }
 
     pub fn stop(self, steps: &[Timing]) -> Timings {
-        let (seconds, cpu_seconds) = (timeline::now() - self.0, cpu::total().as_secs_f64());
-        let shift = |step: &Timing| Timing { start: step.start - self.0, ..step.clone() };
+        let (seconds, cpu_seconds) =
+            (timeline::now() - self.started, (cpu::total() - self.cpu_before).as_secs_f64());
+        let shift = |step: &Timing| Timing { start: step.start - self.started, ..step.clone() };
         Timings {
             seconds,
             cpu_seconds,
@@ -116,7 +121,7 @@ impl Stopwatch {
             steps: steps.iter().map(shift).collect(),
             store_bytes: None,
             timings_page: None,
-            spans: timeline::since(self.0),
+            spans: timeline::since(self.started),
         }
     }
 }
