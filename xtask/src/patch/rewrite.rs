@@ -11,13 +11,20 @@ use rustix::io::Errno;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// Where a new folder is built, beside the one that it replaces.
+const STAGING: &str = ".oxcart-new";
+
 /// The new bytes of each file, by its path in the folder; none, if it is to go.
 pub type Edits = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
 /// Keeps other commands from changing the stacks of `owner`. Take it before reading the stack.
 pub fn lock(store: &Store, catalog: &Catalog, owner: &Name) -> Result<Lock> {
     let dir = catalog.writable_dir()?.as_os_str().as_encoded_bytes();
-    store.lock(&format!("stack-{owner}-{}", Digest::of(dir)), &format!("the patches of {owner}"))
+    let lock = store
+        .lock(&format!("stack-{owner}-{}", Digest::of(dir)), &format!("the patches of {owner}"))?;
+    // A command that was killed may have left this.
+    files::remove(&catalog.dir().join("patches").join(owner).join(STAGING))?;
+    Ok(lock)
 }
 
 /// Makes `edits` in `dir`, which need not exist. Other files, and those whose bytes stay the same,
@@ -31,7 +38,7 @@ pub fn folder(dir: &Path, edits: &Edits) -> Result<()> {
         return Ok(());
     }
     let dir = &dir.canonicalize().unwrap_or(dir.to_owned());
-    let new = files::create_parent(dir)?.join(".oxcart-new");
+    let new = files::create_parent(dir)?.join(STAGING);
     files::reset_dir(&new)?;
     let swapped = build(dir, &new, &edits).and_then(|()| swap(&new, dir, &edits));
     files::remove(&new)?;
