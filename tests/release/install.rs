@@ -7,8 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const COREUTILS: &str =
-    "basename cat chmod cp dirname id ln mkdir mktemp mv readlink realpath rm rmdir sha256sum sync";
+const COREUTILS: &str = "basename cat chmod cp cut dirname id ln mkdir mktemp mv readlink realpath rm rmdir \
+     sha256sum sort sync tr uniq";
 const PREFIX: &str = "/opt/it's \"$here\" *";
 
 /// A project with a release, and a folder that stands for the board's file system.
@@ -110,10 +110,12 @@ fn it_names_what_is_changed_missing_or_extra_and_installs_nothing() {
     board.run(&tools, &["--verify"]).succeeds();
     fs::write(tools.join("bin/greet"), "changed").unwrap();
     fs::write(tools.join("bin/.more"), "").unwrap();
+    fs::write(tools.join("install.sh\nmanifest.toml"), "").unwrap();
     fs::remove_file(tools.join("licenses/plain/COPYING")).unwrap();
     board.run(&tools, &[]).refuses(&[
         "changed: bin/greet",
         "extra: bin/.more",
+        "extra: install.sh?manifest.toml",
         "missing: licenses/plain/COPYING",
     ]);
     assert!(!board.path("/opt").exists());

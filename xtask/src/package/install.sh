@@ -64,32 +64,35 @@ describe() {
     stem=oxcart-$part-$version-$board
 }
 
-# Names each file below $1 that is not in $listed.
-extras() {
+# Prints each file below $1, with a NUL after it.
+files_below() {
     for path in "$1"* "$1".[!.]* "$1"..?*; do
         if [ -d "$path" ] && [ ! -L "$path" ]; then
-            extras "$path/"
+            files_below "$path/"
         elif exists "$path"; then
-            case $listed in *"$nl$path$nl"*) ;; *) printf 'extra: %s\n' "$path" ;; esac
+            printf '%s\0' "$path"
         fi
     done
 }
+
+# Prints each file that this folder should hold, a line each.
+listed() { echo SHA256SUMS; cut -c 67- SHA256SUMS; }
 
 # Names what is changed, missing or extra in the folder $1.
 faults() (
     cd -- "$1"
     [ -s SHA256SUMS ] || { echo 'missing: SHA256SUMS'; exit; }
-    listed=${nl}SHA256SUMS$nl
     sha256sum --check --strict --status SHA256SUMS 2>/dev/null && whole=yes || whole=''
     while read -r sum path; do
-        listed=$listed$path$nl
         if [ ! -f "$path" ]; then
             printf 'missing: %s\n' "$path"
         elif [ -L "$path" ] || { [ -z "$whole" ] && [ "$(sha256sum <"$path")" != "$sum  -" ]; }; then
             printf 'changed: %s\n' "$path"
         fi
     done <SHA256SUMS
-    extras ''
+    # With the list given twice, only a file that it lacks comes once.
+    { { listed; listed; } | tr '\n' '\0'; files_below ''; } | sort -z | uniq -zu | tr '\n\0' '?\n' |
+        while IFS='' read -r path; do printf 'extra: %s\n' "$path"; done
 )
 
 verify() {
@@ -141,9 +144,8 @@ stage() {
     esac
     chmod -R u=rwX,go=rX "$copy"
     [ ! -d "$copy/bin" ] || chmod -R a+x "$copy/bin"
-    set -- "$copy/SHA256SUMS"
-    while read -r _ path; do set -- "$@" "$copy/$path"; done <"$copy/SHA256SUMS"
-    sync -- "$@"
+    # shellcheck disable=SC2046 # One word a line.
+    (cd -- "$copy" && set -f && IFS=$nl && sync -- $(listed))
     rm -rf -- "${home:?}/$stem"
     mv -T -- "$copy" "$home/$stem"
 }
