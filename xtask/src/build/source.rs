@@ -34,7 +34,7 @@ pub fn folder_digest(dir: &Path, selection: &Selection) -> Result<Digest> {
 }
 
 fn selected(dir: &Path, selection: &Selection) -> Result<Vec<(PathBuf, Metadata)>> {
-    files::walk_where(dir, |path| !path.ends_with(".git") && selection.leads_to(path))
+    files::walk_where(dir, |path| selection.enters(path))
 }
 
 pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {

@@ -60,6 +60,11 @@ impl Selection {
     pub fn leads_to(&self, path: &Path) -> bool {
         self.contains(path) || self.unpack.iter().any(|root| root.as_ref().starts_with(path))
     }
+
+    /// Whether a walk of a source that is a folder takes in `path`.
+    pub fn enters(&self, path: &Path) -> bool {
+        !path.ends_with(".git") && self.leads_to(path)
+    }
 }
 
 /// Where other versions are found.

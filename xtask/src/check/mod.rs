@@ -93,12 +93,10 @@ impl Item<'_> {
             Self::Gates(part) => {
                 Digest::of_value(&(part.contents, gates::ships(plan, &part.manifest.part)))
             }
-            Self::Job(job) => Digest::of_value(&(
-                job.tarballs(release),
-                &job.name,
-                job.check,
-                job.output.digest(),
-            )),
+            Self::Job(job) => {
+                let parts = Vec::from_iter(job.parts(release).into_iter().map(Part::installed));
+                Digest::of_value(&(parts, &job.name, job.check, job.output.digest()))
+            }
         };
         let root = plan.toolchain.root(&self.sets(plan))?.digest();
         Ok(Digest::of_value(&(REVISION, &plan.board.facts, tools, root, own)))
@@ -113,7 +111,7 @@ pub fn roots(plan: &Plan) -> Result<Vec<Root>> {
 
 /// The package sets of each board that those use.
 fn boards(plan: &Plan) -> BTreeSet<Vec<&str>> {
-    let gated = parts(plan).into_iter().map(|part| gates::sets(plan, part));
+    let gated = plan.parts().into_iter().map(|part| gates::sets(plan, part));
     gated.chain(job::checks(plan, None).map(|(_, check)| check.sets())).collect()
 }
 
@@ -124,13 +122,9 @@ fn whole_board(plan: &Plan) -> Vec<&str> {
     Vec::from_iter(alike.flatten().collect::<BTreeSet<_>>())
 }
 
-fn parts(plan: &Plan) -> BTreeSet<&Name> {
-    plan.steps.iter().flat_map(|step| step.build.ship.keys()).collect()
-}
-
 /// Refuses a check that could never run or never fail, before anything is built.
 pub fn validate(plan: &Plan, suite: Option<&Name>) -> Result<()> {
-    let parts = parts(plan);
+    let parts = plan.parts();
     for (recipe, check) in job::checks(plan, suite) {
         if let Some(part) = check.parts().find(|part| !parts.contains(part.get_ref())) {
             let message = format!("the release has no part `{part}`");

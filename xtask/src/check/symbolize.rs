@@ -2,6 +2,7 @@
 
 use super::tools::Tools;
 use crate::package::Release;
+use crate::package::elf::debug_file;
 use crate::refuse;
 use crate::support::{files, process};
 use anyhow::Result;
@@ -12,7 +13,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 /// glibc's `path(+0x12)` and `path(symbol+0x12)`.
@@ -56,12 +57,6 @@ struct Module {
     file: PathBuf,
     build_id: String,
     debug: PathBuf,
-}
-
-/// Where a part's `debug` folder has what was stripped from the file with this build id.
-pub fn debug_file(debug: &Path, build_id: &[u8]) -> PathBuf {
-    let (first, rest) = build_id.split_at(1.min(build_id.len()));
-    debug.join(format!(".build-id/{}/{}.debug", hex::encode(first), hex::encode(rest)))
 }
 
 pub fn symbolize(tools: Tools, release: &Release, backtrace: &str) -> Result<Vec<Line>> {

@@ -27,8 +27,7 @@ pub fn provide(fetcher: &Fetcher, catalog: &Catalog, wanted: &[&str]) -> Result<
                 shlex::try_quote(root)?,
                 if program == "git" { "export GIT_EXEC_PATH=\"${0%/*}\" GIT_TEMPLATE_DIR=\n" } else { "" },
             );
-            files::write_atomic(&dir.join(program), script)?;
-            files::set_executable(&dir.join(program), true)?;
+            files::write_script(&dir.join(program), &script)?;
         }
         Ok(())
     })?;

@@ -14,11 +14,11 @@ use crate::support::error::Hint;
 use crate::support::files;
 use anyhow::{Context, Result};
 use fs_err as fs;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// The kind of store entry that holds a part's files.
-pub const KIND: &str = "parts";
+const KIND: &str = "parts";
 /// The folder of a part that holds a folder for each component.
 pub const LICENSES: &str = "licenses";
 const FILES: &str = "files";
@@ -31,11 +31,6 @@ pub struct Contents {
     pub files: PathBuf,
     pub debug: PathBuf,
     pub digest: Digest,
-}
-
-/// The parts that the plan's steps ship.
-pub fn parts(plan: &Plan) -> BTreeSet<&Name> {
-    plan.steps.iter().flat_map(|step| step.build.ship.keys()).collect()
 }
 
 /// All that goes into one part.
@@ -225,6 +220,11 @@ impl Contents {
     }
 }
 
+/// `a.so` or `a.so.1`, which linkers make executable and Debian's policy does not.
+fn is_library(path: &Path) -> bool {
+    path.file_name().unwrap_or_default().to_string_lossy().split('.').skip(1).any(|it| it == "so")
+}
+
 fn copy(
     fetcher: &Fetcher,
     plan: &Plan,
@@ -242,10 +242,9 @@ fn copy(
             (Path::new(FILES).join(path), files::is_executable(&fs::metadata(from)?));
         match elf::read(from).with_context(|| format!("cannot read {name}"))? {
             Some(elf::Linked { build_id, libraries }) => {
-                let (head, rest) = build_id.split_at(2);
-                let debug = format!("{DEBUG}/.build-id/{head}/{rest}.debug");
-                elf::split(fetcher, plan, from, dir, [&to, Path::new(&debug)])?;
-                executable &= !name.as_str().contains(".so");
+                let debug = elf::debug_file(Path::new(DEBUG), &build_id);
+                elf::split(fetcher, plan, from, dir, [&to, &debug])?;
+                executable &= !is_library(path);
                 for (library, versions) in libraries {
                     found.libraries.entry(library).or_default().extend(versions);
                 }

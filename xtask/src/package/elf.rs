@@ -10,20 +10,25 @@ use object::read::ReadCache;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Shared libraries by name, each with the symbol versions that are asked of it.
 pub type Libraries = BTreeMap<String, BTreeSet<String>>;
 
 pub struct Linked {
-    /// In hexadecimal.
-    pub build_id: String,
+    pub build_id: Vec<u8>,
     pub libraries: Libraries,
 }
 
 /// The root that has `llvm-objcopy`.
 pub fn root(plan: &Plan) -> Result<Root> {
     plan.toolchain.root(&["base"])
+}
+
+/// Where a part's `debug` folder has what was stripped from the file with this build id.
+pub fn debug_file(debug: &Path, build_id: &[u8]) -> PathBuf {
+    let (first, rest) = build_id.split_at(1.min(build_id.len()));
+    debug.join(format!(".build-id/{}/{}.debug", hex::encode(first), hex::encode(rest)))
 }
 
 /// Reads a file, if it is one that the toolchain linked.
@@ -46,7 +51,7 @@ pub fn read(path: &Path) -> Result<Option<Linked>> {
             }
         }
     }
-    Ok(Some(Linked { build_id: hex::encode(build_id), libraries }))
+    Ok(Some(Linked { build_id: build_id.to_vec(), libraries }))
 }
 
 /// Writes `from` without its symbols to `stripped`, and those alone to `debug`; both are below `dir`.

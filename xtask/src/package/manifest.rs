@@ -78,11 +78,6 @@ impl Manifest {
 
     /// `oxcart-opencl-0.1.0+r3.1a2b3c4d-rpi3`: the tarball's folder, and its name less `.tar.gz`.
     pub fn stem(&self) -> String {
-        stem(self.part.as_str(), &self.version, &self.board)
+        format!("oxcart-{}-{}-{}", self.part, self.version, self.board)
     }
-}
-
-/// What a release file is called, less its extension.
-pub fn stem(what: &str, version: &str, board: &Name) -> String {
-    format!("oxcart-{what}-{version}-{board}")
 }

@@ -32,8 +32,7 @@ use manifest::Manifest;
 use tree::Tree;
 
 /// The kind of store entry that holds a part's tarball.
-pub const TARBALLS: &str = "tarballs";
-pub use contents::KIND as PARTS;
+const TARBALLS: &str = "tarballs";
 
 const INSTALLER: &str = include_str!("install.sh");
 
@@ -47,7 +46,7 @@ pub fn roots(plan: &Plan) -> Result<Vec<Root>> {
 pub fn run(fetcher: &Fetcher, catalog: &Catalog, plan: &Plan, built: &Built) -> Result<Release> {
     let facts = Facts::read(catalog)?;
     let gather = |part| Contents::gather(fetcher, plan, built, &facts, part);
-    let parts = contents::parts(plan).into_iter().map(gather).collect::<Result<Vec<_>>>()?;
+    let parts = plan.parts().into_iter().map(gather).collect::<Result<Vec<_>>>()?;
     let unversioned: Vec<_> = parts.iter().map(|part| (&part.manifest, part.digest)).collect();
     let contents = Digest::of_value(&(unversioned, INSTALLER, facts.epoch));
     let edition = version::Edition::of(catalog, plan, &facts, contents)?;

@@ -9,11 +9,13 @@ use super::sums::{self, Sums};
 use crate::catalog::Name;
 use crate::refuse;
 use crate::support::digest::Digest;
-use crate::support::{files, progress};
+use crate::support::error::Hint;
+use crate::support::files::{self, Stamp};
+use crate::support::progress;
 use anyhow::{Context, Result};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
-use std::os::unix::fs::MetadataExt;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 const RECORD: &str = ".oxcart-files.json";
@@ -41,13 +43,11 @@ struct Written {
     name: String,
     board: Name,
     sha256: Digest,
-    /// Size and time of last change. While they hold, the digest is trusted.
-    stamp: (u64, i64, i64),
+    stamp: Stamp,
 }
 
-fn stamp(path: &Path) -> Option<(u64, i64, i64)> {
-    let metadata = path.symlink_metadata().ok().filter(|metadata| metadata.is_file())?;
-    Some((metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.symlink_metadata().ok().filter(Metadata::is_file).as_ref().map(files::stamp)
 }
 
 struct Folder<'a> {
@@ -73,12 +73,9 @@ pub fn publish(
         files::remove(&dir.join(ARRIVING))?;
         replaced
     };
-    let published =
-        attempt().with_context(|| format!("cannot write the release to {}", dir.display()));
-    crate::support::error::Hint::hint(
-        published,
-        "choose a folder that you can write to with --out",
-    )?;
+    attempt()
+        .with_context(|| format!("cannot write the release to {}", dir.display()))
+        .hint("choose a folder that you can write to with --out")?;
     let names = artifacts.iter().map(Artifact::name).chain([sums::FILE.to_owned()]);
     Ok(names
         .chain(key.map(|key| key.scheme.file().to_owned()))

@@ -38,3 +38,12 @@ pub struct Part {
     /// Stands for [`Self::files`] and [`Self::debug`]. It stays when only another part changes.
     pub contents: Digest,
 }
+
+impl Part {
+    /// Stands for what installing it does. Unlike the tarball's digest, it leaves out the release's
+    /// version, which changes with every other part.
+    pub fn installed(&self) -> Digest {
+        let Manifest { part, icd, .. } = &self.manifest;
+        Digest::of_value(&(part, icd, self.contents, super::INSTALLER))
+    }
+}

@@ -25,7 +25,7 @@ pub(super) fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree
                 }
             }
             Source::Folder(dir) if plan.options.sources.is_empty() => {
-                let used = |path: &Path| !path.ends_with(".git") && step.selection.leads_to(path);
+                let used = |path: &Path| step.selection.enters(path);
                 tree.add_folder(dir.strip_prefix(catalog.dir())?, dir, used)?;
             }
             _ => {}

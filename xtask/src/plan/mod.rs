@@ -81,6 +81,11 @@ impl Plan {
         self.steps.iter().find(|step| step.name() == name)
     }
 
+    /// The parts that the steps ship.
+    pub fn parts(&self) -> BTreeSet<&Name> {
+        self.steps.iter().flat_map(|step| step.build.ship.keys()).collect()
+    }
+
     /// Every download that the steps use, some of them more than once.
     pub fn pins(&self) -> impl Iterator<Item = &Pin> {
         self.steps.iter().flat_map(Step::pins)

@@ -1,12 +1,11 @@
 //! The record of what a folder holds, by which damage to it is found.
 
 use crate::support::digest::Digest;
-use crate::support::files;
+use crate::support::files::{self, Stamp, stamp};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Serialize, Deserialize)]
@@ -18,8 +17,7 @@ struct Item {
     /// `f`, `x` (executable) or `l` (link).
     kind: char,
     digest: Digest,
-    /// Size and time of last change. While they hold, a quick check trusts the digest.
-    stamp: (u64, i64, i64),
+    stamp: Stamp,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,10 +33,6 @@ fn kind(metadata: &Metadata) -> char {
         () if files::is_executable(metadata) => 'x',
         () => 'f',
     }
-}
-
-fn stamp(metadata: &Metadata) -> (u64, i64, i64) {
-    (metadata.len(), metadata.mtime(), metadata.mtime_nsec())
 }
 
 fn content(path: &Path, metadata: &Metadata) -> Result<Digest> {

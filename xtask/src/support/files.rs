@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 use std::fs::{Metadata, Permissions};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// Replaces `path` wholly or not at all, creating its folder. An existing file keeps its mode.
@@ -22,6 +22,13 @@ pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file that no other user can read, at any moment.
+pub fn write_private(path: &Path, text: &str) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(create_parent(path)?)?;
+    let written = file.write_all(text.as_bytes()).and_then(|()| Ok(file.persist(path)?));
+    written.map(drop).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Creates the folder that holds `path`, and returns it.
@@ -45,6 +52,13 @@ pub fn write_script(path: &Path, text: &str) -> Result<()> {
 
 pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.permissions().mode() & 0o100 != 0
+}
+
+/// A file's size and time of last change. While they hold, a digest taken before is trusted.
+pub type Stamp = (u64, i64, i64);
+
+pub fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.len(), metadata.mtime(), metadata.mtime_nsec())
 }
 
 /// Removes a file, a link or a whole folder, if it is there.
@@ -74,7 +88,7 @@ pub fn walk_where(dir: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<(Path
     let entries = walkdir::WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|entry| entry.path().strip_prefix(dir).is_ok_and(&enter)) {
         let entry = entry?;
-        if !entry.file_type().is_dir() {
+        if entry.file_type().is_file() || entry.file_type().is_symlink() {
             found.push((
                 entry.path().strip_prefix(dir)?.to_owned(),
                 fs::symlink_metadata(entry.path())?,

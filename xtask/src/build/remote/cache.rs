@@ -12,7 +12,6 @@ use crate::support::{files, process, progress, timeline};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
@@ -74,10 +73,8 @@ impl SharedCache {
     pub(super) fn mount(&self, sandbox: Sandbox, scratch: &Path) -> Result<Sandbox> {
         // In a variable, the password would reach any build that records its environment.
         let settings = scratch.join("ccache.conf");
-        fs::write(&settings, "")?;
-        fs::set_permissions(&settings, PermissionsExt::from_mode(0o600))?;
         let storage = self.storage.replace('$', "$$");
-        fs::write(&settings, format!("remote_storage = {storage}\nreshare = true\n"))?;
+        files::write_private(&settings, &format!("remote_storage = {storage}\nreshare = true\n"))?;
         let sandbox = sandbox
             .read_only(&settings, "/oxcart/ccache.conf")
             .env("CCACHE_CONFIGPATH", "/oxcart/ccache.conf");

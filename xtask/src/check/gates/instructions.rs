@@ -4,8 +4,8 @@
 //! LLVM's disassembler knows each CPU, so no table of CPUs is kept here.
 
 use super::{Elf, listed};
-use crate::check::symbolize::debug_file;
 use crate::check::tools::Tools;
+use crate::package::elf::debug_file;
 use crate::support::process;
 use anyhow::{Result, bail};
 use globset::{Glob, GlobSet};
