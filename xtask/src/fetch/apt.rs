@@ -55,10 +55,38 @@ pub enum Trust {
     Pins,
 }
 
+/// A binary package, as apt speaks of it.
+pub struct Deb {
+    pub name: String,
+    pub version: String,
+    pub arch: String,
+}
+
+impl Deb {
+    /// How apt is asked for just this one.
+    pub fn operand(&self) -> String {
+        match self.arch.as_str() {
+            "all" => format!("{}={}", self.name, self.version),
+            arch => format!("{}:{arch}={}", self.name, self.version),
+        }
+    }
+
+    /// What apt calls the file. Unlike the pool, it keeps the version's epoch.
+    pub fn file(&self) -> String {
+        format!("{}_{}_{}.deb", self.name, self.version.replace(':', "%3a"), self.arch)
+    }
+
+    fn of_file(file: &str) -> Option<Self> {
+        let (name, rest) = file.strip_suffix(".deb")?.split_once('_')?;
+        let (version, arch) = rest.split_once('_')?;
+        Some(Self { name: name.into(), version: version.replace("%3a", ":"), arch: arch.into() })
+    }
+}
+
 pub struct Apt {
     dir: PathBuf,
     options: Vec<OsString>,
-    _lock: crate::store::Lock,
+    _lock: store::Lock,
 }
 
 pub fn is_installed() -> bool {
@@ -128,16 +156,12 @@ impl Apt {
         for (file, text) in
             [("sources.list", sources.as_str()), ("apt.conf", SETTINGS), ("status", "")]
         {
-            // apt rebuilds its cache whenever one of these looks new.
+            // apt rebuilds its cache whenever one of these looks new. The mirror's address may
+            // hold a password.
             if !dir.join(file).exists() {
-                files::write_atomic(&dir.join(file), text)?;
+                files::write_private(&dir.join(file), text)?;
             }
         }
-        // The mirror's address may hold a password.
-        fs::set_permissions(
-            dir.join("sources.list"),
-            std::os::unix::fs::PermissionsExt::from_mode(0o600),
-        )?;
 
         let mut options: Vec<OsString> = vec!["-c".into(), dir.join("apt.conf").into()];
         let mut set = |key: &str, value: OsString| {
@@ -194,6 +218,17 @@ impl Apt {
             dir,
         )
         .map(drop)
+    }
+
+    /// What `apt-get install` or `download` would fetch. `--simulate` takes twice as long to tell.
+    pub fn would_download(&self, command: &str, packages: &[String]) -> Result<Vec<Deb>> {
+        let listed = self.get(&[command, "--print-uris", "--yes"], packages)?;
+        let files = listed.lines().filter_map(|line| line.strip_prefix('\'')?.rsplit_once("' "));
+        let deb = |(_, rest): (_, &str)| {
+            let file = rest.split(' ').next().unwrap_or_default();
+            Deb::of_file(file).with_context(|| format!("apt names a file `{file}`"))
+        };
+        files.map(deb).collect()
     }
 
     /// What `apt-get` prints for `args` and `operands`.

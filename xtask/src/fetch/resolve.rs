@@ -1,15 +1,18 @@
 //! Has apt resolve the package sets into a lock file. Only `lock` does this.
 
-use super::apt::{Apt, Index};
+use super::apt::{Apt, Deb, Index};
 use super::{Fetcher, control};
 use crate::catalog::toolchain::{LOCK, LOCK_FORMAT, Lock, LockedPackage, LockedSet, PACKAGES, Set};
 use crate::catalog::{Catalog, Name};
 use crate::refuse;
 use crate::support::error::{Hint, suggest};
-use crate::support::{files, progress};
+use crate::support::{files, parallel, progress};
 use anyhow::{Context, Result, anyhow};
 use globset::{Glob, GlobSet};
 use std::collections::{BTreeMap, BTreeSet};
+
+const CHECK_NAMES: &str =
+    "check the packages' names against that suite; the lock file is unchanged";
 
 /// A package whose pin was added, moved or removed.
 #[derive(serde::Serialize)]
@@ -30,20 +33,28 @@ pub fn lock(fetcher: &Fetcher, catalog: &Catalog, only: &[Name]) -> Result<Vec<C
     let mut lock =
         if only.is_empty() { catalog.lock().unwrap_or_default() } else { catalog.lock()? };
     let old = versions(&lock);
-    let mut updated = BTreeSet::new();
+    // Sets that read the same lists share the runs of apt that they can.
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (name, set) in sets.iter().filter(|(name, _)| only.is_empty() || only.contains(name)) {
-        progress::status("Resolving", format!("{name} ({} {})", set.suite, set.arch));
-        let index = index(set).with_context(|| format!("{PACKAGES}, set `{name}`"))?;
-        let apt = fetcher.signed_apt(&set.suite, &index)?;
-        if updated.insert((&set.suite, index)) {
-            apt.update()?;
+        let index = index(set).with_context(|| about(name)).hint(CHECK_NAMES)?;
+        groups.entry((&set.suite, index)).or_default().push((name, set));
+    }
+    for ((suite, index), sets) in groups {
+        let apt = fetcher.signed_apt(suite, &index)?;
+        apt.update()?;
+        let resolved = parallel::map(&sets, parallel::cores(), |(name, set)| {
+            progress::status("Resolving", format!("{name} ({suite} {})", set.arch));
+            resolve(&apt, set).with_context(|| about(name)).hint(CHECK_NAMES)
+        });
+        let mut all = BTreeSet::new();
+        for ((name, set), debs) in sets.into_iter().zip(resolved) {
+            let debs = debs?;
+            let ids = debs.iter().map(|deb| id(suite, &deb.name, &deb.arch));
+            let packages = Vec::from_iter(BTreeSet::from_iter(ids));
+            lock.sets.insert(name.clone(), LockedSet { request: set.request(), packages });
+            all.extend(debs.iter().map(Deb::operand));
         }
-        let packages = resolve(&apt, set)
-            .with_context(|| format!("{PACKAGES}: apt cannot resolve the set `{name}`"))
-            .hint("check the packages' names against that suite; the lock file is unchanged")?;
-        let ids = packages.keys().cloned().collect();
-        lock.sets.insert(name.clone(), LockedSet { request: set.request(), packages: ids });
-        lock.packages.extend(packages);
+        lock.packages.extend(pins(&apt, suite, &Vec::from_iter(all))?);
     }
     lock.format = LOCK_FORMAT;
     lock.sets.retain(|name, _| sets.contains_key(name));
@@ -77,35 +88,39 @@ fn index(set: &Set) -> Result<Index> {
     Ok(Index::Packages(arches))
 }
 
-/// The set's packages and what they depend on, as apt takes them.
-fn wanted(apt: &Apt, set: &Set) -> Result<Vec<String>> {
+fn about(set: &Name) -> String {
+    format!("{PACKAGES}: apt cannot resolve the set `{set}`")
+}
+
+fn id(suite: &Name, package: &str, arch: &str) -> String {
+    format!("{suite}/{package}:{arch}")
+}
+
+/// The set's packages and what they depend on, less those that it leaves out.
+fn resolve(apt: &Apt, set: &Set) -> Result<Vec<Deb>> {
     // With no dependency wanted, none need be in the suite, as a backport's are not.
     if set.leave_out == ["*"] {
-        return Ok(set.packages.clone());
+        return apt.would_download("download", &set.packages);
     }
     let left_out = GlobSet::new(
         set.leave_out.iter().map(|pattern| Glob::new(pattern)).collect::<Result<Vec<_>, _>>()?,
     )?;
-    let simulation = apt.get(&["install", "--simulate", "--yes"], &set.packages)?;
-    let wanted =
-        simulation.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
-            ["Inst", name, version, ..]
-                if set.packages.iter().any(|asked| asked == name) || !left_out.is_match(name) =>
-            {
-                Some(format!("{name}={}", version.trim_start_matches('(')))
-            }
-            _ => None,
-        });
-    Ok(wanted.collect())
+    let mut debs = apt.would_download("install", &set.packages)?;
+    debs.retain(|Deb { name, arch, .. }| {
+        let is_native = arch == "all" || arch == set.arch.as_str();
+        let name = if is_native { name.clone() } else { format!("{name}:{arch}") };
+        set.packages.contains(&name) || !left_out.is_match(name)
+    });
+    Ok(debs)
 }
 
-/// The pins of the set's packages, by id.
-fn resolve(apt: &Apt, set: &Set) -> Result<BTreeMap<String, LockedPackage>> {
-    let records = apt.cache(&["show", "--no-all-versions"], &wanted(apt, set)?)?;
+/// The pins of the packages that `operands` name, by id.
+fn pins(apt: &Apt, suite: &Name, operands: &[String]) -> Result<BTreeMap<String, LockedPackage>> {
+    let records = apt.cache(&["show"], operands)?;
     let pin = |record: control::Paragraph| {
         let field =
             |name| record.get(name).ok_or_else(|| anyhow!("a package's record has no {name}"));
-        let id = format!("{}/{}:{}", set.suite, field("Package")?, field("Architecture")?);
+        let id = id(suite, field("Package")?, field("Architecture")?);
         let package = LockedPackage {
             version: field("Version")?.parse().map_err(anyhow::Error::msg)?,
             path: field("Filename")?.parse().map_err(anyhow::Error::msg)?,
