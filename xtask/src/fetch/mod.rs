@@ -19,14 +19,14 @@ mod xz;
 
 use crate::catalog::{Name, Pin};
 use crate::refuse;
-use crate::store::Store;
+use crate::store::{Entry, Store};
 use crate::support::digest::Digest;
 use anyhow::Result;
 use apt::{Apt, Index, Trust};
 use http::Http;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -84,12 +84,14 @@ pub struct Fetcher {
     pub settings: Settings,
     http: Http,
     debian_mirror: OnceLock<Option<String>>,
+    /// The roots that this run has made or found whole.
+    roots: Mutex<BTreeMap<Digest, Entry>>,
 }
 
 impl Fetcher {
     pub fn new(store: Store, settings: Settings) -> Self {
         let http = Http::new(settings.timeout);
-        Self { store, settings, http, debian_mirror: OnceLock::new() }
+        Self { store, settings, http, debian_mirror: OnceLock::new(), roots: Mutex::default() }
     }
 
     /// Whether the store has the pin's download. Its bytes are not read.

@@ -26,37 +26,43 @@ const MOUNT_POINTS: [&str; 10] =
 const UNUSED: [&str; 4] =
     ["usr/share/man", "usr/share/info", "usr/share/locale", "usr/share/lintian"];
 
-/// The root's folder in the store.
+/// The root's folder in the store. It is searched for damage once a run, not once a sandbox.
 pub fn assemble(fetcher: &Fetcher, root: &Root) -> Result<Entry> {
-    fetcher.store.ensure(ROOT_KIND, root.digest(), |dir| {
-        let to_unpack = root
-            .packages
-            .iter()
-            .filter(|pin| fetcher.store.peek(PACKAGE_KIND, root.package_key(pin)).is_none());
-        fetcher.fetch(to_unpack)?;
-        let size = root.packages.iter().map(|pin| pin.size).sum();
-        let task = Task::new("Unpacking", &root.label, Unit::Bytes, size);
-        let packages = parallel::map(&root.packages, parallel::cores(), |pin| {
-            let entry = package(fetcher, root, pin);
-            task.advance(pin.size);
-            entry
-        });
-        let mut owners = HashMap::new();
-        for (pin, entry) in root.packages.iter().zip(packages) {
-            merge(pin, &entry?.files, dir, &mut owners)?;
-        }
-        MOUNT_POINTS.iter().try_for_each(|name| fs::create_dir_all(dir.join(name)))?;
-        let merged = MERGED.iter().map(|name| (Path::new(name), Path::new("usr").join(name)));
-        let links = root.links.iter().map(|(path, target)| (path.as_ref(), target.into()));
-        let mut writer = Writer::new(dir);
-        for (path, target) in links.chain(merged) {
-            files::remove(&dir.join(path))?;
-            writer.add(path, Member::Symlink(relative(path, &target)?))?;
-        }
-        writer
-            .finish()
-            .with_context(|| format!("{PACKAGES}: cannot make the links of {}", root.label))
-    })
+    let key = root.digest();
+    if let Some(entry) = fetcher.roots.lock().unwrap().get(&key) {
+        return Ok(entry.clone());
+    }
+    let entry = fetcher.store.ensure(ROOT_KIND, key, |dir| fill(fetcher, root, dir))?;
+    fetcher.roots.lock().unwrap().insert(key, entry.clone());
+    Ok(entry)
+}
+
+fn fill(fetcher: &Fetcher, root: &Root, dir: &Path) -> Result<()> {
+    let to_unpack = root
+        .packages
+        .iter()
+        .filter(|pin| fetcher.store.peek(PACKAGE_KIND, root.package_key(pin)).is_none());
+    fetcher.fetch(to_unpack)?;
+    let size = root.packages.iter().map(|pin| pin.size).sum();
+    let task = Task::new("Unpacking", &root.label, Unit::Bytes, size);
+    let packages = parallel::map(&root.packages, parallel::cores(), |pin| {
+        let entry = package(fetcher, root, pin);
+        task.advance(pin.size);
+        entry
+    });
+    let mut owners = HashMap::new();
+    for (pin, entry) in root.packages.iter().zip(packages) {
+        merge(pin, &entry?.files, dir, &mut owners)?;
+    }
+    MOUNT_POINTS.iter().try_for_each(|name| fs::create_dir_all(dir.join(name)))?;
+    let merged = MERGED.iter().map(|name| (Path::new(name), Path::new("usr").join(name)));
+    let links = root.links.iter().map(|(path, target)| (path.as_ref(), target.into()));
+    let mut writer = Writer::new(dir);
+    for (path, target) in links.chain(merged) {
+        files::remove(&dir.join(path))?;
+        writer.add(path, Member::Symlink(relative(path, &target)?))?;
+    }
+    writer.finish().with_context(|| format!("{PACKAGES}: cannot make the links of {}", root.label))
 }
 
 fn merge<'a>(
