@@ -46,8 +46,11 @@ pub struct Stack {
 pub fn parse_series(path: &str, text: &str) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let mut seen = BTreeMap::new();
-    for (text, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-        let mut words = text.split_whitespace().take_while(|word| !word.starts_with('#'));
+    for (text, line) in text.lines().zip(1..) {
+        // Two series that were joined may have a byte-order mark on any line.
+        let words = text.split(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let mut words =
+            words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
         let Some(name) = words.next() else { continue };
         let Ok(name) = name.trim_start_matches("./").parse::<RelPath>() else {
             refuse!("{path}:{line}: {name:?} is not a path inside the series' folder"; "name a patch that lies beside or below the series");
@@ -74,19 +77,21 @@ impl Stack {
     /// Reads the series file `series` and the patches beside it. Messages call it `path`.
     pub fn read(series: &Path, path: String) -> Result<Self> {
         let text = fs::read_to_string(series).hint("a series is a text file in UTF-8")?;
-        let (mut patches, mut total) = (Vec::new(), 0);
-        for entry in parse_series(&path, &text)? {
-            let file = series.parent().unwrap_or(Path::new("")).join(&entry.name);
-            let place = format!("{path}:{}", entry.line);
-            let size = file.metadata().map_or(0, |file| file.len());
+        let entries = parse_series(&path, &text)?;
+        let file = |entry: &Entry| series.with_file_name(entry.name.as_str());
+        let mut total = 0;
+        for entry in &entries {
+            let size = file(entry).metadata().map_or(0, |file| file.len());
             total += size;
             if size > MAX_PATCH_BYTES || total > MAX_STACK_BYTES {
-                refuse!("{place}: `{}` passes the limit of {} MiB a patch or {} MiB a stack", entry.name, MAX_PATCH_BYTES >> 20, MAX_STACK_BYTES >> 20; "split the patch");
+                refuse!("{path}:{}: `{}` passes the limit of {} MiB a patch or {} MiB a stack", entry.line, entry.name, MAX_PATCH_BYTES >> 20, MAX_STACK_BYTES >> 20; "split the patch");
             }
-            let bytes =
-                fs::read(file).context(place).hint("restore the patch, or remove its line")?;
-            patches.push(Patch { entry, bytes });
         }
+        let read = |entry: Entry| {
+            let bytes = fs::read(file(&entry)).with_context(|| format!("{path}:{}", entry.line));
+            Ok(Patch { bytes: bytes.hint("restore the patch, or remove its line")?, entry })
+        };
+        let patches = entries.into_iter().map(read).collect::<Result<_>>()?;
         Ok(Self { path, series: text, patches })
     }
 

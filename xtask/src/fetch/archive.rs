@@ -10,8 +10,10 @@ use std::path::{Component, Path, PathBuf};
 use tar::EntryType;
 
 /// LLVM's whole source is 2 GB in 150,000 entries.
-pub const MAX_UNPACKED_BYTES: u64 = 16 << 30;
-pub const MAX_ENTRIES: u64 = 2_000_000;
+const MAX_UNPACKED_BYTES: u64 = 16 << 30;
+const MAX_ENTRIES: u64 = 2_000_000;
+/// Of all paths and links' targets together, which readers keep in memory.
+const MAX_NAME_BYTES: usize = 128 << 20;
 /// What may lie between two members' contents: headers, long names and PAX records.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const WRONG_ARCHIVE: &str = "nothing was stored; check that this is the archive that you meant";
@@ -64,17 +66,22 @@ pub fn visit(
     let allowance = std::cell::Cell::new(MAX_HEADER_BYTES);
     let inner = BufReader::with_capacity(1 << 18, decompress(stream)?);
     let mut archive = tar::Archive::new(Rationed { inner, allowance: &allowance });
-    let mut bytes = 0u64;
+    let (mut bytes, mut names) = (0u64, 0);
     for (entry, count) in archive.entries()?.zip(1..) {
         let mut entry =
             entry.context("it is cut short, or is not a tar archive (plain, gzip, xz or zstd)")?;
         let size = entry.size();
-        bytes = bytes.saturating_add(size);
-        if bytes > MAX_UNPACKED_BYTES || count > MAX_ENTRIES {
-            refuse!("it unpacks past the limit of {} GiB or {MAX_ENTRIES} entries", MAX_UNPACKED_BYTES >> 30; "check that this is the archive that you meant");
+        // Headers count too, or gigabytes of them could pass.
+        bytes = bytes.max(entry.raw_file_position()).saturating_add(size);
+        names += entry.path_bytes().len() + entry.link_name_bytes().map_or(0, |name| name.len());
+        if bytes > MAX_UNPACKED_BYTES || count > MAX_ENTRIES || names > MAX_NAME_BYTES {
+            refuse!("it unpacks past the limit of {} GiB, {MAX_ENTRIES} entries or {} MiB of names", MAX_UNPACKED_BYTES >> 30, MAX_NAME_BYTES >> 20; "{WRONG_ARCHIVE}");
         }
-        allowance.set(size + MAX_HEADER_BYTES);
         let kind = entry.header().entry_type();
+        // A sparse file's holes take no room in the stream.
+        let stored =
+            if kind.is_gnu_sparse() { entry.header().entry_size()?.min(size) } else { size };
+        allowance.set(stored + MAX_HEADER_BYTES);
         if kind == EntryType::XGlobalHeader {
             continue;
         }
