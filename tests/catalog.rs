@@ -52,6 +52,13 @@ fn mistakes_name_their_line() {
             &["in no tree", "tiny.toml:11"],
         ),
         (board, "= 4\n", "= 4096\n", &["4, 16 or 64 KB", "small.toml:5"]),
+        (recipe, "\"none\"", "\"None\"", &["unknown value `None`", "did you mean `none`?"]),
+        (recipe, "\n", "\r", &["LF or CRLF", "tiny.toml:1"]),
+        (recipe, "version =", "```toml\nversion =", &["code fence", "tiny.toml:1"]),
+        (recipe, "license =", "license\u{a0}=", &["no-break space", "tiny.toml:2"]),
+        (board, "512", "\"512\"", &["without quotes", "small.toml:4"]),
+        (board, "crypto = false\n", "", &["the key `crypto` is missing", "small.toml"]),
+        (board, BOARD, "", &["the key `description` is missing", "small.toml"]),
         (board, "cpu =", "cup =", &["unknown key `cup`", "small.toml:2"]),
     ];
     for (file, old, new, expected) in cases {
@@ -70,4 +77,14 @@ fn files_saved_on_windows_read_the_same() {
         project.write(file, format!("\u{feff}{}", project.read(file).replace('\n', "\r\n")));
     }
     assert_eq!(project.run(&["boards", "--json"]).succeeds().json(), clean);
+}
+
+#[test]
+fn an_extension_in_capitals_is_not_ignored() {
+    let project = project();
+    project.write("mine.TOML", BOARD);
+    project.write("recipes/other.TOML", project.read("recipes/tiny.toml"));
+    project
+        .run(&["build-for", "mine.TOML", "--only=tiny", "--dry-run"])
+        .exits(0, &["other.TOML is passed over; call it recipes/other.toml", "must run"]);
 }

@@ -25,16 +25,15 @@ impl Document {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            let (message, hint) = match error.message().strip_prefix("unknown field ") {
-                Some(rest) => {
-                    let mut quoted = rest.split('`').skip(1).step_by(2);
-                    let typed = quoted.next().unwrap_or_default();
-                    (format!("unknown key `{typed}`"), suggest(typed, "keys here", quoted))
-                }
-                None => (error.message().to_owned(), "correct that line and try again".to_owned()),
-            };
-            self.error_in(error.span().unwrap_or(0..0), &message, hint)
+            let span = error.span().unwrap_or(0..0);
+            let (message, hint) = explain(error.message(), &self.text[self.line_start(&span)..]);
+            self.error_in(span, &message, hint)
         })
+    }
+
+    fn line_start(&self, span: &Range<usize>) -> usize {
+        let before = self.text.bytes().take(span.start);
+        before.enumerate().rfind(|(_, byte)| *byte == b'\n').map_or(0, |(at, _)| at + 1)
     }
 
     /// An error that points at the value of the nested `keys`, or as near to it as the file goes.
@@ -68,5 +67,27 @@ impl Document {
             .annotation(AnnotationKind::Primary.span(span));
         let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
         hinted(Status::Failed, anyhow!(Renderer::plain().render(&report)), hint)
+    }
+}
+
+/// The parser's `message` in a user's words, and a hint. `rest` starts with the line at fault.
+fn explain(message: &str, rest: &str) -> (String, String) {
+    let line = rest.lines().next().unwrap_or_default();
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let first = quoted.next().unwrap_or_default();
+    let plain = |hint: &str| (message.to_owned(), hint.to_owned());
+    match message.split(" `").next().unwrap_or_default() {
+        "unknown field" => (format!("unknown key `{first}`"), suggest(first, "keys here", quoted)),
+        "unknown variant" => (format!("unknown value `{first}`"), suggest(first, "values", quoted)),
+        "missing field" => (format!("the key `{first}` is missing"), "add it".to_owned()),
+        _ if line.contains('\r') => plain("save the file with LF or CRLF line ends"),
+        _ if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
+            plain("the line has a no-break space, as from a web page; type a plain one")
+        }
+        _ if line.starts_with("```") => plain("remove the lines of Markdown's code fence"),
+        _ if message.starts_with("invalid type: string") && message.contains("expected u") => {
+            plain("write a whole number, without quotes")
+        }
+        _ => plain("correct that line and try again"),
     }
 }

@@ -27,6 +27,7 @@ pub use toolchain::{Root, Toolchain};
 
 use crate::refuse;
 use crate::support::error::{Hint, suggest};
+use crate::support::progress;
 use anyhow::{Result, anyhow};
 use fs_err as fs;
 use std::collections::BTreeMap;
@@ -114,7 +115,7 @@ impl Catalog {
 
     /// A board of the catalog by name, or the user's own by the path of its `.toml` file.
     pub fn board(&self, name: &str) -> Result<Board> {
-        if name.ends_with(".toml") {
+        if is_toml(Path::new(name)) {
             return Board::parse(stem(Path::new(name))?, &Document::read(Path::new(""), name)?);
         }
         let documents = documents(&self.dir, BOARDS)?;
@@ -157,12 +158,22 @@ fn documents(dir: &Path, folder: &str) -> Result<BTreeMap<Name, Document>> {
         let entry = entry?;
         // Editors keep their lock and swap files under hidden names.
         let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        if !hidden && entry.path().extension().is_some_and(|extension| extension == "toml") {
-            let name = stem(&entry.path())?;
-            found.insert(name.clone(), Document::read(dir, &format!("{folder}/{name}.toml"))?);
+        if hidden || !is_toml(&entry.path()) {
+            continue;
+        }
+        let name = stem(&entry.path())?;
+        let path = format!("{folder}/{name}.toml");
+        if entry.path().ends_with(&path) {
+            found.insert(name, Document::read(dir, &path)?);
+        } else {
+            progress::warn(format!("{} is passed over; call it {path}", entry.path().display()));
         }
     }
     Ok(found)
+}
+
+pub fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 fn stem(path: &Path) -> Result<Name> {

@@ -2,6 +2,7 @@
 
 use super::request::Request;
 use super::{Context, summary, table};
+use crate::catalog::is_toml;
 use crate::refuse;
 use crate::repro::{Published, Repro};
 use crate::support::digest::Digest;
@@ -33,7 +34,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let dir = args.out.dir(&catalog)?;
     // Someone else's release may be for a board that this catalog lacks.
     let board = match args.board.parse() {
-        Ok(name) if !args.board.ends_with(".toml") => name,
+        Ok(name) if !is_toml(args.board.as_ref()) => name,
         _ => catalog.board(&args.board)?.name,
     };
     if Published::find(&dir, &board)?.is_none() {
