@@ -1,7 +1,7 @@
 //! `clean` frees what the catalog no longer needs, and nothing that is the user's.
 
 use crate::build::RESCALE;
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, tarball};
 use oxcart::store::children;
 use std::fs;
 
@@ -50,4 +50,16 @@ fn unsaved_work_outlives_clean() {
     project.run(&["clean"]).succeeds();
     project.run(&["clean", "--all"]).refuses(&["target/edit/sum has unsaved work"]);
     assert_eq!(project.read("target/edit/sum/scale.cpp"), "// Mine.\n");
+}
+
+#[test]
+fn a_bump_that_has_stopped_can_go_on_after_clean() {
+    let project = Project::tiny_with(&["sum"]);
+    let archive = tarball("sum", &[("sum.cpp", "int other;\n"), ("LICENSE", "")]);
+    project.write("new.tar.gz", archive);
+    project.run(&["bump", "sum", "2.0", "--source", "new.tar.gz"]).exits(3, &["conflict"]);
+    fs::remove_file(project.dir.join("new.tar.gz")).unwrap();
+    project.run(&["clean"]).succeeds();
+    project.run(&["bump", "--skip"]).succeeds();
+    assert!(project.read("recipes/sum.toml").contains("\"2.0\""));
 }

@@ -7,7 +7,7 @@ use crate::fetch::{Fetcher, root, source, stand_in};
 use crate::patch::{bump, worktree};
 use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
-use crate::refuse;
+use crate::{refuse, store};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -17,6 +17,10 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
     let store = &fetcher.store;
     let whole = [build::COMPILER_CACHE, forecast::RECORDS, bump::EARLIER_RECIPES];
     let mut paths = BTreeSet::from(whole.map(|folder| store.dir().join(folder)));
+    // Its new archive is in no recipe yet, and may have come from a file that is gone.
+    if !bump::under_way(catalog)?.is_empty() {
+        paths.insert(store.dir().join(store::DOWNLOADS));
+    }
     for pin in catalog.all_pins()? {
         paths.extend([store.download(pin.sha256), store.entry_dir(root::PACKAGE_KIND, pin.sha256)]);
     }

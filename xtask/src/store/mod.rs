@@ -19,7 +19,7 @@ use listing::{Depth, Listing};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-const DOWNLOADS: &str = "downloads";
+pub const DOWNLOADS: &str = "downloads";
 const ENTRIES: &str = "entries";
 const LOCKS: &str = "locks";
 /// Tells a store from a folder whose contents oxcart must not remove.
