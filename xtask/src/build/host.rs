@@ -6,6 +6,7 @@ use super::tree::TREES;
 use crate::catalog::Pin;
 use crate::fetch::{Fetcher, apt};
 use crate::refuse;
+use crate::support::error::describe;
 use crate::support::{parallel, process};
 use anyhow::Result;
 use indicatif::HumanBytes;
@@ -61,8 +62,9 @@ pub fn program(name: &'static str, package: &str, fetch_error: Option<&anyhow::E
     if path.is_absolute() {
         return fine(name, path.display().to_string());
     }
-    let why =
-        fetch_error.map(|error| format!(" and cannot be fetched ({error:#})")).unwrap_or_default();
+    let why = fetch_error
+        .map(|error| format!(" and cannot be fetched ({})", describe(error)))
+        .unwrap_or_default();
     lacking(
         name,
         format!("{package} is not installed{why}"),
@@ -73,20 +75,8 @@ pub fn program(name: &'static str, package: &str, fetch_error: Option<&anyhow::E
 /// Whether bubblewrap may make the namespaces and mounts that a build uses.
 pub fn sandbox() -> Finding {
     let mut probe = process::command(process::locate("bwrap"));
-    probe.args([
-        "--unshare-all",
-        "--unshare-user",
-        "--ro-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "/bin/sh",
-        "-c",
-        ":",
-    ]);
+    probe.args(["--unshare-all", "--unshare-user", "--new-session", "--ro-bind", "/", "/"]);
+    probe.args(["--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
     let Err(error) = process::run(&mut probe, b"") else {
         return fine("sandbox", "user namespaces work");
     };

@@ -63,19 +63,17 @@ impl Runner {
         task: &Task,
         gate: Option<&Gate>,
     ) -> Result<Finished> {
-        let (reader, writer) = std::io::pipe()?;
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let pid = {
+        command.stdin(Stdio::null());
+        let (pid, reader) = {
             let mut state = self.state.lock().unwrap();
             if state.1 {
                 bail!("stopped, because another step failed");
             }
-            let pid = Pid::from_child(&process::spawn(&mut command)?);
+            let (child, reader) = process::spawn_merged(command)?;
+            let pid = Pid::from_child(&child);
             state.0.push(pid);
-            pid
+            (pid, reader)
         };
-        // The command holds the pipe's other end open.
-        drop(command);
         let failure = follow(BufReader::new(reader), log, task, gate);
         if failure.is_err() {
             kill_process(pid, Signal::KILL)?;

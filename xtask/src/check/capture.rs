@@ -47,11 +47,8 @@ impl fmt::Display for End {
 
 /// Runs `command`, whose own children must die with it, as a sandbox's do.
 pub fn capture(mut command: Command, limit: Duration) -> Result<Finished> {
-    let (reader, writer) = std::io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let mut child = process::spawn(&mut command)?;
-    // It holds the pipe open.
-    drop(command);
+    command.stdin(Stdio::null());
+    let (mut child, reader) = process::spawn_merged(command)?;
     let (sender, receiver) = mpsc::channel();
     let reading = std::thread::spawn(move || {
         let mut bytes = Vec::new();

@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
-    let stopwatch = Stopwatch::start()?;
+    let stopwatch = Stopwatch::start();
     let pipeline = args.request.pipeline_to(context, Some(&args.board), args.only.as_deref())?;
     if args.dry_run {
         return dry_run(&pipeline, context);
@@ -48,11 +48,12 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     };
     if let Some(recipe) = &args.only {
         let built = pipeline.build()?;
-        let (timings, output) = (stop(&built)?, built.outputs[recipe.as_str()].prefix());
+        let (timings, output) =
+            (stop(&built)?, built.outputs[recipe.as_str()].prefix().display().to_string());
         progress::status("Finished", format!("{recipe} {timings}"));
         let mut data = json!(timings);
         data["output"] = json!(output);
-        return context.print(&data, [output.display().to_string()]);
+        return context.print(&data, [output]);
     }
     let out = args.out.dir(&pipeline.catalog)?;
     let checked = pipeline.release()?;

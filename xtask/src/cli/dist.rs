@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
-    let stopwatch = Stopwatch::start()?;
+    let stopwatch = Stopwatch::start();
     let key = args.sign.as_deref().map(Key::open).transpose()?;
     let pipeline = args.request.pipeline(context, &args.board)?;
     let (checked, files) = pipeline.dist(&args.out.dir(&pipeline.catalog)?, key.as_ref())?;

@@ -26,7 +26,7 @@ pub fn man(args: ManArgs, context: &Context) -> Result<()> {
     if let Some(dir) = args.out {
         fs_err::create_dir_all(&dir)?;
         clap_mangen::generate_to(definition(), &dir)?;
-        return context.print(&serde_json::json!({ "dir": dir }), []);
+        return context.print(&serde_json::json!({ "dir": dir.to_string_lossy() }), []);
     }
     let mut page = Vec::new();
     clap_mangen::Man::new(definition()).render(&mut page)?;

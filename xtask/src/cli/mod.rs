@@ -28,7 +28,7 @@ mod worker;
 use crate::catalog::embedded;
 use crate::fetch::stand_in;
 use crate::support::error::Report;
-use crate::support::{process, progress};
+use crate::support::{cpu, process, progress};
 use anyhow::Result;
 use clap::Parser;
 use context::{Context, Global, table};
@@ -91,6 +91,7 @@ enum Command {
 }
 
 fn run(command: Command, context: &Context) -> Result<()> {
+    cpu::adopt_orphans()?;
     let uses_git = matches!(
         command,
         Command::Patch(_) | Command::Bump(_) | Command::Outdated(_) | Command::Clean(_)
@@ -129,9 +130,12 @@ pub fn definition() -> clap::Command {
 }
 
 pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
+    forget_empty_settings();
     let cli = Cli::parse();
     let context = Context::new(cli.global, embedded);
-    let Err(error) = run(cli.command, &context) else { return ExitCode::SUCCESS };
+    let outcome = run(cli.command, &context);
+    cpu::reap_sandboxes();
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     let report = Report::of(&error);
     progress::line(format!("error: {}", report.error));
     report.hint.iter().for_each(|hint| progress::line(format!("hint: {}", as_invoked(hint))));
@@ -140,6 +144,16 @@ pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
         let _ = context.print(&report, []);
     }
     ExitCode::from(report.status as u8)
+}
+
+/// `OXCART_WORKERS=` turns a setting off, but clap would take it for a value.
+fn forget_empty_settings() {
+    for (name, value) in std::env::vars_os() {
+        if value.is_empty() && name.as_encoded_bytes().starts_with(b"OXCART_") {
+            // SAFETY: no other thread has been started yet.
+            unsafe { std::env::remove_var(name) };
+        }
+    }
 }
 
 /// Spells the commands in a hint as the user runs them: the `cargo xtask` alias builds into

@@ -160,6 +160,9 @@ fn shell_options(context: &Context, board: String, options: &Options) -> String 
     let list = |names: &[Name]| names.iter().map(Name::as_str).collect::<Vec<_>>().join(",");
     let mut words = vec!["--board".to_owned(), board];
     words.extend(context.global.catalog.iter().map(|dir| format!("--catalog={}", dir.display())));
+    let from_environment = std::env::var_os("OXCART_CACHE").map(PathBuf::from);
+    let store = context.global.cache.iter().filter(|&dir| Some(dir) != from_environment.as_ref());
+    words.extend(store.map(|dir| format!("--cache={}", dir.display())));
     words.extend((!options.with.is_empty()).then(|| format!("--with={}", list(&options.with))));
     words.extend(
         (!options.debug.is_empty()).then(|| format!("--profile=debug={}", list(&options.debug))),

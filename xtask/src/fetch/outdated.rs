@@ -5,6 +5,7 @@ use super::origin::Kind;
 use super::releases::{self, SourceIndex};
 use crate::catalog::{DebianPackage, Name, Recipe, Version};
 use crate::refuse;
+use crate::support::error::describe;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -36,7 +37,7 @@ pub fn check(fetcher: &Fetcher, recipes: &[&Recipe]) -> Result<(Vec<Status>, Vec
     let is_newer = |version: &str, than: &str| releases::compare(version, than).is_gt();
     for recipe in recipes {
         let tagged = releases::tagged(fetcher, recipe).unwrap_or_else(|error| {
-            failures.push(format!("{}: {error:#}", recipe.name));
+            failures.push(format!("{}: {}", recipe.name, describe(&error)));
             None
         });
         let newest =
@@ -56,7 +57,7 @@ pub fn check(fetcher: &Fetcher, recipes: &[&Recipe]) -> Result<(Vec<Status>, Vec
         let index = match SourceIndex::read(fetcher, suite) {
             Ok(index) => index,
             Err(error) => {
-                failures.push(format!("{suite}: {error:#}"));
+                failures.push(format!("{suite}: {}", describe(&error)));
                 continue;
             }
         };

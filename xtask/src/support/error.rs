@@ -18,11 +18,10 @@ macro_rules! refuse {
     };
 }
 
-/// Why the program ends without having done its job.
+/// Why the program ends without having done its job. For wrong usage, clap ends it with 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Failed = 1,
-    Usage = 2,
     /// A person must resolve a conflict.
     Conflict = 3,
 }
@@ -82,25 +81,35 @@ pub struct Report {
 impl Report {
     pub fn of(error: &anyhow::Error) -> Self {
         let found = find(error);
-        let text = format!("{error:#}");
-        let hint = if text.contains("No space left on device") {
-            Some(
+        let text = describe(error);
+        let hint = match found {
+            _ if text.contains("No space left on device") => Some(
                 "the disk is full; free some space (see `oxcart clean`), then run the command again",
-            )
-        } else {
-            found.map(|found| found.hint.as_str())
+            ),
+            Some(found) => Some(found.hint.as_str()),
+            None if error.chain().any(|cause| cause.is::<std::io::Error>()) => {
+                Some("check that path, and that you may read and write there")
+            }
+            None => None,
         };
         Self {
-            error: redact(&text).into_owned(),
+            error: text,
             hint: hint.map(|hint| redact(hint).into_owned()),
             status: found.map_or(Status::Failed, |found| found.status),
         }
     }
 }
 
-/// Removes the user name and password from every URL in `text`.
+/// An error with its causes, fit to be shown.
+pub fn describe(error: &anyhow::Error) -> String {
+    redact(&format!("{error:#}")).into_owned()
+}
+
+/// Removes the user name and password from every URL in `text`, even a password whose `/` was
+/// not escaped, which is just when an error shows the URL.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").unwrap());
+    static CREDENTIALS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://(?:[^/\s]*|[^/\s:\[]*:\d*[^\d/\s]\S*)@").unwrap());
     CREDENTIALS.replace_all(text, "://")
 }
 

@@ -1,10 +1,11 @@
 //! Starting other programs so that none outlives oxcart.
 
+use crate::support::cpu;
 use crate::support::error::Hint;
 use anyhow::{Context, Result, bail};
 use rustix::process::{Signal, set_parent_process_death_signal};
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{PipeReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
@@ -37,11 +38,18 @@ pub fn tied(command: impl Into<Command>) -> Command {
 }
 
 pub fn spawn(command: &mut Command) -> Result<Child> {
+    cpu::reap_sandboxes();
     let program = command.get_program().to_string_lossy().into_owned();
     command
         .spawn()
         .with_context(|| format!("cannot start `{program}`"))
         .hint("`oxcart doctor` names what this machine lacks")
+}
+
+/// Starts a command whose standard output and standard error are one pipe, which ends with it.
+pub fn spawn_merged(mut command: Command) -> Result<(Child, PipeReader)> {
+    let (reader, writer) = std::io::pipe()?;
+    Ok((spawn(command.stdout(writer.try_clone()?).stderr(writer))?, reader))
 }
 
 /// Runs a command with `input` on its standard input, and collects what it prints.

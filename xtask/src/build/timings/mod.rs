@@ -8,7 +8,7 @@ use crate::support::timeline::{self, Span};
 use crate::support::{cpu, files, parallel, progress};
 use anyhow::Result;
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 #[derive(Clone, Debug, Serialize)]
@@ -80,7 +80,7 @@ fn duration(seconds: f64) -> String {
 pub struct Stopwatch {
     started: f64,
     /// `cargo run` replaces itself with oxcart, which so inherits the CPU time of its compilers.
-    cpu_before: std::time::Duration,
+    cpu_before: Duration,
 }
 
 #[derive(Serialize)]
@@ -98,15 +98,14 @@ pub struct Timings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub timings_page: Option<PathBuf>,
+    pub timings_page: Option<String>,
     #[serde(skip)]
     spans: Vec<Span>,
 }
 
 impl Stopwatch {
-    pub fn start() -> Result<Self> {
-        cpu::adopt_orphans()?;
-        Ok(Self { started: timeline::now(), cpu_before: cpu::total() })
+    pub fn start() -> Self {
+        Self { started: timeline::now(), cpu_before: cpu::total() }
     }
 
     pub fn stop(self, steps: &[Timing]) -> Timings {
@@ -134,7 +133,7 @@ impl Timings {
         files::write_atomic(&page, page::render(title, self))?;
         files::write_atomic(&page.with_extension("json"), serde_json::to_vec(&self.spans)?)?;
         progress::status("Timed", page.display().to_string());
-        self.timings_page = Some(page);
+        self.timings_page = Some(page.display().to_string());
         Ok(())
     }
 }
