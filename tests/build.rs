@@ -130,6 +130,8 @@ fn a_folder_stands_in_for_a_source() {
     };
     assert_eq!(ran(&build()), ["sum"]);
     oxcart::support::files::write_atomic(&dir.join(".git/HEAD"), "no input").unwrap();
+    // Reading a pipe would never end.
+    rustix::fs::mkfifoat(rustix::fs::CWD, dir.join("pipe"), rustix::fs::Mode::RUSR).unwrap();
     assert_eq!(ran(&build()), [""; 0]);
     fs::write(dir.join("include/new.h"), "int new;\n").unwrap();
     let output = build().succeeds().json()["output"].as_str().unwrap().to_owned();
@@ -141,14 +143,19 @@ fn a_failure_shows_the_compilers_error_and_how_to_reproduce_it() {
     let project = Project::tiny_with(&["sum"]);
     project.edit("patches/sum/1.0/0001-add.patch", "a + b", "a + c");
     let error = "sum.cpp:4:14: error: use of undeclared identifier 'c'";
-    let run = project.run(&["build-for", "rpi3"]);
+    // The hint must lead to the same store, wherever that was named.
+    let run_bare = |args: &[&str]| {
+        Run::of(project.command(args).env("OXCART_CACHE", project.scratch("other")))
+    };
+    let run = run_bare(&["build-for", "rpi3", "--cache", project.store.to_str().unwrap()]);
     let log = project.tree("sum").join("build.log");
     run.refuses(&["sum 1.0 does not build", error, log.to_str().unwrap()]);
     assert!(fs::read_to_string(log).unwrap().contains(error));
 
     let hinted = shlex::split(run.stderr.rsplit('`').nth(1).unwrap()).unwrap();
     assert_eq!(hinted[..3], ["oxcart", "shell", "sum"]);
-    project.run(&hinted[1..].iter().map(String::as_str).collect::<Vec<_>>()).exits(1, &[error]);
+    assert!(hinted.contains(&format!("--cache={}", project.store.display())), "{hinted:?}");
+    run_bare(&hinted[1..].iter().map(String::as_str).collect::<Vec<_>>()).exits(1, &[error]);
 
     project.add_patch("sum", "stop.patch", &cmake_patch(&["message(FATAL_ERROR \"not today\")"]));
     project.run(&["build-for", "rpi3"]).refuses(&[

@@ -3,7 +3,9 @@
 use crate::build::cmake_patch;
 use crate::support::server::Server;
 use crate::support::{Project, Run};
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 
 #[test]
 fn doctor_and_the_build_name_what_is_lacking() {
@@ -88,4 +90,27 @@ fn a_link_out_of_the_output_is_refused() {
         &cmake_patch(&[&link, "install(FILES ${CMAKE_BINARY_DIR}/link DESTINATION .)"]),
     );
     project.run(&["build-for", "rpi3"]).refuses(&["\"link\" as a link that leaves its prefix"]);
+}
+
+#[test]
+fn an_empty_variable_is_no_setting() {
+    let project = crate::release::plain();
+    let empty = ["OXCART_WORKERS", "OXCART_JOBS", "OXCART_TIMEOUT"].map(|name| (name, ""));
+    Run::of(project.command(&["build-for", "rpi3"]).envs(empty)).succeeds();
+}
+
+#[test]
+fn a_folder_may_have_a_name_that_is_not_utf_8() {
+    let mut project = crate::release::plain();
+    let moved = project.scratch("").join(OsStr::from_bytes(b"gr\xf6\xdfer"));
+    fs::rename(&project.dir, &moved).unwrap();
+    (project.store, project.dir) = (moved.join("store"), moved);
+    project.run(&["build-for", "rpi3", "--only=plain", "--timings", "--json"]).succeeds();
+}
+
+#[test]
+fn a_path_that_cannot_be_written_gets_a_hint() {
+    let project = Project::new();
+    project.write("file", "");
+    project.run(&["man", "--out", "file/man"]).refuses(&["file/man", "check that path"]);
 }

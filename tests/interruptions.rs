@@ -1,7 +1,7 @@
 //! Kills, rival runs, damage to the store and a full disk.
 
 use crate::build::cmake_patch;
-use crate::support::{Project, Run, wait_until};
+use crate::support::{Project, Run, descendants, is_zombie, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 use std::process::{Child, Stdio};
@@ -39,19 +39,6 @@ fn go(project: &Project) {
     fs::write(project.tree("sum").join("build/go"), "").unwrap();
 }
 
-/// The processes below `pid`, with their names.
-fn descendants(pid: u32) -> Vec<(u32, String)> {
-    let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String =
-        tasks.filter_map(|task| fs::read_to_string(task.path().join("children")).ok()).collect();
-    let with_family = |child: u32| {
-        let name =
-            fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default().trim().to_owned();
-        [(child, name)].into_iter().chain(descendants(child))
-    };
-    children.split_whitespace().map(|child| child.parse().unwrap()).flat_map(with_family).collect()
-}
-
 fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
@@ -65,9 +52,7 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         assert!(family.iter().any(|(_, name)| name == "ninja"), "{family:?}");
         signal(build.id(), how);
         assert!(!build.wait().unwrap().success());
-        let alive = |pid| {
-            fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-        };
+        let alive = |&pid: &u32| fs::exists(format!("/proc/{pid}")).unwrap() && !is_zombie(pid);
         wait_until("its processes end", || !family.iter().any(|(pid, _)| alive(pid)));
 
         go(&project);

@@ -23,6 +23,7 @@ void skip_data(void) { __asm__("b 1f\n .word 0x4e284820\n 1:"); }
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 extern char **environ;
@@ -62,6 +63,8 @@ int main(int count, char **argv) {
     __asm__(".word 0x4e809400"); // sdot, of ARMv8.2
   if (!strcmp(verb, "hang"))
     pause();
+  while (!strcmp(verb, "spin") && clock() < CLOCKS_PER_SEC)
+    ;
   static char page[1 << 16];
   while (!strcmp(verb, "flood"))
     fwrite(memset(page, '\n', sizeof page), sizeof page, 1, stdout);

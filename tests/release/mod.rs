@@ -21,7 +21,7 @@ use std::process::Command;
 
 /// A catalog that compiles nothing, so that a release takes a moment: the part `driver` has a file
 /// to register, and `tools` a program that prints its greeting.
-fn plain() -> Project {
+pub fn plain() -> Project {
     let project = Project::tiny_catalog();
     files::reset_dir(&project.dir.join("recipes")).unwrap();
     // With no packages in the toolchain, an inputs bundle is small too.

@@ -79,6 +79,20 @@ impl Project {
         self.write(&format!("recipes/{name}.toml"), recipe);
     }
 
+    /// Adds the Pi 3, and the recipe `tiny`, which compiles nothing from `archive`.
+    pub fn with_archive(self, archive: &[u8]) -> Self {
+        self.write(
+            "toolchains/boards/rpi3.toml",
+            include_str!("../../toolchains/boards/rpi3.toml"),
+        );
+        let pin = self.publish("tiny.tar", archive);
+        let recipe = format!(
+            "version = \"1.0\"\nlicense = \"MIT\"\n[source]\n{pin}[build]\nsystem = \"none\"\n"
+        );
+        self.write("recipes/tiny.toml", recipe);
+        self
+    }
+
     /// The binary, kept away from every origin but the project's own and the host's apt.
     pub fn command(&self, args: &[&str]) -> Command {
         self.under(&[], args)
@@ -114,6 +128,18 @@ pub fn tarball(top: &str, files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     tar.into_inner().unwrap().finish().unwrap()
 }
 
+/// A header that is written with no check at all.
+pub fn tar_header(path: &str, kind: tar::EntryType, target: &str, size: u64) -> tar::Header {
+    let mut header = tar::Header::new_gnu();
+    header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+    header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
+    header.set_entry_type(kind);
+    header.set_size(size);
+    header.set_mode(0o644);
+    header.set_cksum();
+    header
+}
+
 /// Waits for something that another process is about to do.
 #[track_caller]
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
@@ -122,6 +148,23 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
         assert!(started.elapsed().as_secs() < 120, "gave up waiting until {what}");
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
+}
+
+/// The processes below `pid`, with their names.
+pub fn descendants(pid: u32) -> Vec<(u32, String)> {
+    let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let children: String =
+        tasks.filter_map(|task| fs::read_to_string(task.path().join("children")).ok()).collect();
+    let with_family = |child: u32| {
+        let name =
+            fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default().trim().to_owned();
+        [(child, name)].into_iter().chain(descendants(child))
+    };
+    children.split_whitespace().map(|child| child.parse().unwrap()).flat_map(with_family).collect()
+}
+
+pub fn is_zombie(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
 }
 
 /// A finished command.

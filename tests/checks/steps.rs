@@ -1,19 +1,8 @@
 //! Checks on the emulated board, and `test-on`.
 
-use crate::check_gates::{end_with, faulty};
+use super::{SHIP, act, check, end_with, faulty};
 use crate::support::{Project, Run};
 use oxcart::store::listing::Listing;
-
-pub const SHIP: &str = "ship.tools.files.'bin/act' = 'act'\n";
-
-fn check(name: &str, keys: &str) -> String {
-    format!("[[check]]\nname = '{name}'\npart = 'tools'\n{keys}\n")
-}
-
-/// The keys of a check of one step, which gives the installed program these `arguments`.
-fn act(arguments: &str, more: &str) -> String {
-    format!("steps = [{{ board = ['{{part}}/bin/act', {arguments}], {more} }}]")
-}
 
 #[test]
 fn a_step_fails_in_each_way_that_it_can() {
@@ -74,11 +63,17 @@ fn a_pass_is_remembered_and_a_failure_keeps_the_last_release() {
     project.edit("recipes/faulty.toml", "prints = ['a']", "prints = ['^a']");
     assert_eq!(passed(build().succeeds()), ["says"]);
 
+    // Another part gives the release another version, and changes nothing in this one.
+    project.edit("recipes/faulty.toml", SHIP, &format!("{SHIP}ship.other.files.file = 'act'\n"));
+    assert_eq!(passed(build().succeeds()), ["elf/other"]);
+    project.edit("recipes/faulty.toml", SHIP, &format!("{SHIP}ship.tools.icd = 'bin/act'\n"));
+    assert_eq!(passed(build().succeeds()), ["elf/tools", "says"]);
+
     let release = || Listing::of(&project.dir.join("target/dist")).unwrap().digest();
     let before = release();
     project.edit("faulty/faulty.c", "puts(argv[i])", "puts(\"b\")");
     for _ in 0..2 {
-        build().refuses(&["1 of 2 checks failed\nsays:", "no release was written"]);
+        build().refuses(&["1 of 3 checks failed\nsays:", "no release was written"]);
     }
     assert_eq!(release(), before);
 }
@@ -140,4 +135,15 @@ fn a_users_program_runs_in_their_folder() {
     on_board(&project, &["./my program", "crash"]).refuses(&["killed by signal 11"]);
     on_board(&project, &["/bin/sh"]).refuses(&["not an aarch64 program"]);
     on_board(&project, &["absent"]).refuses(&["no program `absent`"]);
+}
+
+#[test]
+fn only_a_library_is_shipped_without_its_right_to_run() {
+    let files = "ship.tools.files = { 'bin/a.solver' = 'act', 'lib/a.so.1' = 'sound.so' }\n";
+    let project = faulty(files);
+    let made = project.run(&["build-for", "rpi3", "--json"]).succeeds().json();
+    let mut tar = std::process::Command::new("tar");
+    let listed = Run::of(tar.args(["-tvf", made["files"][0]["path"].as_str().unwrap()])).stdout;
+    let mode = |name| &listed.lines().find(|line| line.ends_with(name)).unwrap()[..10];
+    assert_eq!(["a.solver", "a.so.1"].map(mode), ["-rwxr-xr-x", "-rw-r--r--"]);
 }

@@ -1,22 +1,6 @@
 //! Each ELF gate stops a file with its fault, and lets a sound one through.
 
-use crate::support::{CHECKOUT, Project};
-use oxcart::support::files;
-use std::path::Path;
-
-/// A catalog of one recipe, which builds `tests/faulty` and ends with `rest`.
-pub fn faulty(rest: &str) -> Project {
-    let project = Project::tiny_with(&[]);
-    files::copy(&Path::new(CHECKOUT).join("tests/faulty"), &project.dir.join("faulty")).unwrap();
-    end_with(&project, rest);
-    project
-}
-
-pub fn end_with(project: &Project, rest: &str) {
-    let start = "version = '1'\nlicense = 'MIT'\nsource.folder = 'faulty'\n\
-                 build = { system = 'cmake', options.CC = '{cc}' }\n";
-    project.write("recipes/faulty.toml", format!("{start}{rest}"));
-}
+use super::faulty;
 
 /// The part `part`, of files from the output.
 fn part(part: &str, files: &[&str], more: &str) -> String {

@@ -1,7 +1,6 @@
 //! From a crash in a stripped file to its source lines.
 
-use crate::check_gates::faulty;
-use crate::check_steps::SHIP;
+use super::{SHIP, faulty};
 use crate::support::{Project, lasting_store};
 use regex::Regex;
 
