@@ -2,12 +2,17 @@
 //! that nothing was tuned to. docs/benchmarks/board.md has the method and the figures.
 
 mod driver;
+mod memory;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use driver::{Driver, Figures};
+use driver::{Driver, Figures, Kind};
+use oxcart::build::Output;
 use oxcart::catalog::Catalog;
+use oxcart::catalog::board::QemuMachine;
 use oxcart::check::install::Installation;
+use oxcart::check::job::{self, Job};
+use oxcart::check::system::{Hardware, System};
 use oxcart::check::tools::Tools;
 use oxcart::fetch::{self, Fetcher};
 use oxcart::package::Part;
@@ -34,6 +39,12 @@ struct Args {
     /// Measure only these
     #[arg(long, value_delimiter = ',', default_value = "size,first,clpeak,tracer")]
     only: Vec<Topic>,
+    /// What ours is measured beside
+    #[arg(long, value_delimiter = ',', default_value = "debian,backport")]
+    beside: Vec<Kind>,
+    /// Count instructions on a booted system, in place of timing user-mode emulation
+    #[arg(long)]
+    system: bool,
     #[arg(long, env = "OXCART_CACHE")]
     cache: Option<PathBuf>,
     #[command(flatten)]
@@ -49,17 +60,28 @@ enum Topic {
     First,
     Clpeak,
     Tracer,
+    Memory,
+}
+
+/// What the build gave.
+struct Ours<'a> {
+    programs: &'a Output,
+    installation: Installation,
 }
 
 struct Bench<'a> {
     tools: Tools<'a>,
-    /// Ours, then Debian 13's, then its backport.
-    drivers: [Driver; 3],
+    ours: Ours<'a>,
+    /// Ours comes first.
+    kinds: Vec<Kind>,
+    drivers: Vec<Driver<'a>>,
     runs: u8,
+    system: bool,
 }
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    ensure!(args.system || !args.beside.contains(&Kind::Pocl), "PoCL needs --system");
     let store = args.cache.or_else(|| Some(dirs::cache_dir()?.join("oxcart")));
     let fetcher = Fetcher::new(Store::open(&store.expect("a store"))?, args.downloads);
     let catalog = Catalog::load(Path::new(env!("CARGO_MANIFEST_DIR")))?;
@@ -72,37 +94,24 @@ fn main() -> Result<()> {
     };
 
     let tools = pipeline.tools();
-    let programs = built.outputs["checks"].prefix();
-    let ours = Installation::new(tools, &[part("opencl")])?;
-    let drivers = [
-        Driver::ours(tools, &programs, &ours)?,
-        Driver::debian(tools, &programs, &["debian-rusticl"])?,
-        Driver::debian(tools, &programs, &["debian-backport", "debian-backport-needs"])?,
-    ];
-    let bench = Bench { tools, drivers, runs: args.runs };
+    let installation = Installation::new(tools, &[part("opencl")])?;
+    let ours = Ours { programs: &built.outputs["checks"], installation };
+    let kinds = [&[Kind::Ours], &args.beside[..]].concat();
+    let counting = Hardware { machine: QemuMachine::Virt, memory_mb: 2048, counting: true };
+    let driver = |&kind| Driver::new(tools, kind, &ours, args.system.then_some(counting));
+    let drivers = kinds.iter().map(driver).collect::<Result<_>>()?;
+    let bench = Bench { tools, ours, kinds, drivers, runs: args.runs, system: args.system };
+    let others: String =
+        args.beside.iter().map(|it| format!(" {} | Ratio |", it.title())).collect();
     println!("{} for {}, under emulation\n", release.version, release.board);
-    println!("| | Ours | Debian 13 | Ratio | Backport | Ratio | Target |");
-    println!("|---|---|---|---|---|---|---|");
+    println!("| | Ours |{others} Target |\n|{}", "---|".repeat(args.beside.len() * 2 + 3));
     args.only.iter().try_for_each(|topic| match topic {
         Topic::Size => bench.sizes(part("opencl"), part("ispc")),
         Topic::First => bench.first_result(),
         Topic::Clpeak => bench.clpeak(),
         Topic::Tracer => bench.tracer(),
+        Topic::Memory => bench.least_memory(&job::jobs(tools, &built, None)?),
     })
-}
-
-/// Prints figures of which less is better. `target` is the least ratio to Debian 13's that will do.
-fn row(what: &str, figures: &[f64], target: Option<f64>) {
-    let ours = figures[0];
-    let shown = |figure: f64| format!("{figure:.*}", if figure < 30.0 { 2 } else { 0 });
-    let other = |index| match figures.get(index) {
-        Some(&figure) => format!("{} | {:.2}x", shown(figure), figure / ours),
-        None => " | ".to_owned(),
-    };
-    let verdict =
-        |least| format!("{least}x, {}", if figures[1] / ours >= least { "met" } else { "MISSED" });
-    let target = target.map(verdict).unwrap_or_default();
-    println!("| {what} | {} | {} | {} | {target} |", shown(ours), other(1), other(2));
 }
 
 fn megabytes(dir: &Path) -> Result<f64> {
@@ -110,19 +119,60 @@ fn megabytes(dir: &Path) -> Result<f64> {
 }
 
 impl Bench<'_> {
+    /// Prints figures of which less is better. `target` is the least ratio to Debian 13's that will do.
+    fn row(&self, what: &str, figures: &[f64], target: Option<f64>) {
+        let what = match what.strip_suffix(", s") {
+            Some(what) if self.system => format!("{what}, billions of instructions"),
+            _ => what.to_owned(),
+        };
+        let shown = |figure: f64| format!("{figure:.*}", if figure < 30.0 { 2 } else { 0 });
+        let (ours, mut cells, mut verdict) = (figures[0], String::new(), String::new());
+        for (&kind, &figure) in self.kinds.iter().zip(figures).skip(1) {
+            cells += &match figure.is_nan() {
+                true => " | |".to_owned(),
+                false => format!(" {} | {:.2}x |", shown(figure), figure / ours),
+            };
+            if let Some(least) = target.filter(|_| kind == Kind::Debian) {
+                let outcome = if figure / ours >= least { "met" } else { "MISSED" };
+                verdict = format!("{least}x, {outcome}");
+            }
+        }
+        println!("| {what} | {} |{cells} {verdict} |", shown(ours));
+    }
+
+    fn each(&self, figure: impl Fn(Kind) -> Result<f64>) -> Result<Vec<f64>> {
+        self.kinds.iter().map(|&kind| figure(kind)).collect()
+    }
+
     fn sizes(&self, opencl: &Part, ispc: &Part) -> Result<()> {
-        let board = self.tools.unpacked(&[BOARD])?;
-        let added = |root: &Path| Ok::<_, anyhow::Error>(megabytes(root)? - megabytes(&board)?);
-        let ([_, debian, backport], ours) = (&self.drivers, megabytes(&opencl.files)?);
-        let used = [ours, debian.megabytes_used(&board)?, backport.megabytes_used(&board)?];
-        row("Driver, its libraries and libclc, MB", &used, Some(4.5));
-        row(
-            "All that installing it adds, MB",
-            &[ours, added(&debian.root)?, added(&backport.root)?],
-            None,
-        );
-        let debian_ispc = added(&self.tools.unpacked(&[BOARD, "debian-ispc"])?)?;
-        row("ispc and its libraries, MB", &[megabytes(&ispc.files)?, debian_ispc], None);
+        let size = |sets: &[&str]| megabytes(&self.tools.unpacked(sets)?);
+        let (board, ours) = (size(&[BOARD])?, megabytes(&opencl.files)?);
+        let used = self.each(|kind| match kind {
+            Kind::Ours => Ok(ours),
+            Kind::Pocl => Ok(f64::NAN),
+            _ => kind.megabytes_used(self.tools),
+        })?;
+        self.row("Driver, its libraries and libclc, MB", &used, Some(4.5));
+        let added = self.each(|kind| match kind {
+            Kind::Ours => Ok(ours),
+            Kind::Pocl => Ok(f64::NAN),
+            _ => Ok(size(kind.sets())? - board),
+        })?;
+        self.row("All that installing it adds, MB", &added, None);
+        let compilers = self.each(|kind| match kind {
+            Kind::Ours => megabytes(&ispc.files),
+            Kind::Debian => Ok(size(&[BOARD, "debian-ispc"])? - board),
+            _ => Ok(f64::NAN),
+        })?;
+        self.row("ispc and its libraries, MB", &compilers, None);
+        Ok(())
+    }
+
+    fn least_memory(&self, jobs: &[Job]) -> Result<()> {
+        let named = |name| jobs.iter().find(|job| job.name == name).expect("a check").clone();
+        let jobs = memory::CHECKS.map(named);
+        let least = self.each(|kind| memory::least(self.tools, kind, &self.ours, &jobs))?;
+        self.row("Least memory of a booted system, MB", &least, None);
         Ok(())
     }
 
@@ -130,19 +180,19 @@ impl Bench<'_> {
     fn measure(
         &self,
         run: impl Fn(&Driver, &Path) -> Result<Figures>,
-    ) -> Result<impl Fn(&str) -> [f64; 3]> {
-        let mut all: [Vec<Figures>; 3] = Default::default();
+    ) -> Result<impl Fn(&str) -> Vec<f64>> {
+        let mut all = vec![Vec::new(); self.drivers.len()];
         for _ in 0..self.runs {
             for (driver, runs) in self.drivers.iter().zip(&mut all) {
                 runs.push(run(driver, self.tools.fetcher.store.temp_dir()?.path())?);
             }
         }
         Ok(move |name: &str| {
-            all.each_ref().map(|runs| {
+            Vec::from_iter(all.iter().map(|runs| {
                 let mut values: Vec<_> = runs.iter().map(|figures| figures[name]).collect();
                 values.sort_by(f64::total_cmp);
                 values[values.len() / 2]
-            })
+            }))
         })
     }
 
@@ -153,10 +203,10 @@ impl Bench<'_> {
             figures.extend(warm.into_iter().map(|(name, value)| (format!("warm {name}"), value)));
             Ok(figures)
         })?;
-        row("First result, empty cache, s", &median("seconds"), Some(3.0));
-        row("First result, warm cache, s", &median("warm seconds"), Some(2.5));
-        row("Peak RSS, empty cache, MB", &median("megabytes"), Some(2.0));
-        row("Peak RSS, warm cache, MB", &median("warm megabytes"), None);
+        self.row("First result, empty cache, s", &median("seconds"), Some(3.0));
+        self.row("First result, warm cache, s", &median("warm seconds"), Some(2.5));
+        self.row("Peak RSS, empty cache, MB", &median("megabytes"), Some(2.0));
+        self.row("Peak RSS, warm cache, MB", &median("warm megabytes"), None);
         Ok(())
     }
 
@@ -175,18 +225,21 @@ impl Bench<'_> {
             fs_err::write(work.join("clpeak.cl"), sources.join(&b'\n'))?;
             driver.time(work, &words.iter().map(String::as_str).collect::<Vec<_>>())
         })?;
-        row("clpeak's kernels: build, s", &median("build"), Some(1.0));
-        row("clpeak's kernels: run, s", &median("run"), Some(1.0));
+        self.row("clpeak's kernels: build, s", &median("build"), Some(1.0));
+        self.row("clpeak's kernels: run, s", &median("run"), Some(1.0));
         Ok(())
     }
 
     fn tracer(&self) -> Result<()> {
-        let source = format!("{}/share/tracer.cl", oxcart::check::tools::OUTPUT);
+        let source = format!("{}/share/tracer.cl", System::place(self.ours.programs));
         let median = self.measure(|driver, work| driver.time(work, &["trace", &source]))?;
-        row("Path tracer: build, s", &median("build"), Some(1.0));
-        row("Path tracer: run, s", &median("run"), Some(1.0));
-        let [ours, _, backport] = median("brightness");
-        ensure!((ours / backport - 1.0).abs() < 0.01, "the pictures differ: {ours}, {backport}");
+        self.row("Path tracer: build, s", &median("build"), Some(1.0));
+        self.row("Path tracer: run, s", &median("run"), Some(1.0));
+        let all = median("brightness");
+        ensure!(
+            all.iter().all(|it| (all[0] / it - 1.0).abs() < 0.01),
+            "the pictures differ: {all:?}"
+        );
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod crashes;
 mod gates;
 mod sandboxes;
 mod steps;
+mod system;
 
 use crate::support::{CHECKOUT, Project};
 use oxcart::support::files;

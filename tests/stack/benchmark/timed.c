@@ -1,4 +1,4 @@
-// Times one driver. Each mode prints `NAME VALUE` lines; times are this process's CPU seconds.
+// Times one driver. Each mode prints `NAME VALUE` lines; times are CPU seconds, a child's too.
 //
 //   timed first                 from process start to the result of a kernel that uses libm
 //   timed peak FILE KERNEL...   kernels that take a buffer and a scalar, or two buffers
@@ -14,7 +14,13 @@
 #include <sys/resource.h>
 #include <time.h>
 
-static double now(void) { return (double)clock() / CLOCKS_PER_SEC; }
+static double seconds(struct timeval time) { return time.tv_sec + time.tv_usec * 1e-6; }
+
+static double now(void) {
+  struct rusage children;
+  getrusage(RUSAGE_CHILDREN, &children);
+  return (double)clock() / CLOCKS_PER_SEC + seconds(children.ru_utime) + seconds(children.ru_stime);
+}
 
 static void first(void) {
   static float x[64];
@@ -37,8 +43,8 @@ static void first(void) {
 // A driver compiles part of a kernel when it first runs it, so `build` is the time to the end of a
 // first launch, less that of a second one.
 static void report(double start, double first_launches, double end) {
-  double run = end - first_launches;
-  printf("build %f\nrun %f\n", first_launches - start - run, run);
+  double again = end - first_launches;
+  printf("build %f\nrun %f\n", first_launches - start - again, again);
 }
 
 static void peak(const char *path, char **names) {
@@ -53,7 +59,7 @@ static void peak(const char *path, char **names) {
   cl_program program = build_file(path);
   cl_kernel kernels[64] = {0};
   for (int launch = 1; launch <= 2; launch++) {
-    for (size_t k = 0; names[k] && k < COUNT(kernels); k++) {
+    for (size_t k = 0; k < COUNT(kernels) && names[k]; k++) {
       if (!kernels[k]) {
         kernels[k] = clCreateKernel(program, names[k], &status);
         require(status, names[k]);

@@ -50,9 +50,9 @@ cl_command_queue queue(void) {
 }
 
 static cl_program build(cl_program program) {
-  static char log[MAX_FILE];
   cl_int status = clBuildProgram(program, 0, NULL, "", NULL, NULL);
   if (status != CL_SUCCESS) {
+    static char log[MAX_FILE];
     clGetProgramBuildInfo(program, device(), CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
     errx(1, "the program does not build (OpenCL error %d):\n%s", status, log);
   }

@@ -18,9 +18,9 @@ enum { ITEMS = COUNT(VALUES) * COUNT(VALUES), MASKS = 256 };
 
 static float a[ITEMS], b[ITEMS];
 
-static void compare(cl_program program, const char *kernel, struct buffer x, struct buffer y) {
+static void compare(cl_program program, const char *kernel, struct buffer left, struct buffer right) {
   int scalars[COUNT(NAMES)][ITEMS] = {0}, vectors[COUNT(NAMES)][ITEMS] = {0};
-  RUN(program, kernel, ITEMS, 0, x, y, BUFFER(scalars), BUFFER(vectors));
+  RUN(program, kernel, ITEMS, 0, left, right, BUFFER(scalars), BUFFER(vectors));
   for (int i = 0; i < ITEMS; i++) {
     const float x = a[i], y = b[i];
     const _Bool truths[COUNT(NAMES)] = {

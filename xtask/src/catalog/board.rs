@@ -24,6 +24,23 @@ pub struct Facts {
     pub opencl_drivers: Vec<Name>,
     #[serde(default)]
     pub gl_drivers: Vec<Name>,
+    #[serde(default)]
+    pub qemu_machine: QemuMachine,
+}
+
+/// The machine of QEMU's that `test-on --system` boots.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QemuMachine {
+    #[default]
+    Virt,
+    Raspi3b,
+}
+
+impl std::fmt::Display for QemuMachine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 impl Board {

@@ -2,7 +2,7 @@
 //!
 //! No later stage sees a raw string for a digest, a version, a name or a path.
 
-mod board;
+pub mod board;
 mod build;
 pub mod check;
 mod document;

@@ -1,6 +1,7 @@
 //! Boots Debian's kernel under QEMU's system emulation, and talks to it over its console.
 
 use crate::build::sandbox::Sandbox;
+use crate::catalog::board::QemuMachine;
 use crate::check::emulator::Emulator;
 use crate::check::tools::{Tools, working_in};
 use crate::refuse;
@@ -8,20 +9,59 @@ use crate::support::{files, process};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-/// Where the folders that the system mounts are, both for QEMU and on the board.
-pub const FILES: &str = "/oxcart/files";
-pub const SHARE: &str = "/oxcart/share";
-
 const KERNEL_SET: &[&str] = &["system-kernel"];
-/// What mounts a folder of the host, in the order of loading. Some kernels have some built in.
-const MODULES: [&str; 8] =
-    ["virtio", "virtio_ring", "virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"];
+/// What ext4 takes, in the order of loading. Some kernels have some built in.
+const FILE_SYSTEM: [&str; 5] = ["crc16", "mbcache", "jbd2", "crc32c_generic", "ext4"];
 const BOOT_LIMIT: Duration = Duration::from_secs(600);
+
+/// What is emulated.
+#[derive(Clone, Copy)]
+pub struct Hardware {
+    pub machine: QemuMachine,
+    pub memory_mb: u64,
+    /// One core, whose clock counts an instruction as a nanosecond. Only for `virt`.
+    pub counting: bool,
+}
+
+/// What differs between QEMU's machines.
+struct Wiring {
+    options: String,
+    device_tree: Option<&'static str>,
+    kernel_line: String,
+    /// What reaches the disk.
+    modules: &'static [&'static str],
+}
+
+impl Hardware {
+    fn wiring(self, cpu: &str) -> Wiring {
+        let Self { machine, memory_mb, counting } = self;
+        let cores = if counting { "1 -icount shift=0,sleep=off" } else { "4" };
+        match machine {
+            QemuMachine::Virt => Wiring {
+                options: format!(
+                    "-machine virt -cpu {cpu} -smp {cores} -m {memory_mb} -serial stdio \
+                     -device virtio-blk-device,drive=disk"
+                ),
+                device_tree: None,
+                kernel_line: "console=ttyAMA0 disk=/dev/vda".to_owned(),
+                modules: &["virtio", "virtio_ring", "virtio_mmio", "virtio_blk"],
+            },
+            // Its first serial port is Bluetooth's, and its memory is fixed.
+            QemuMachine::Raspi3b => Wiring {
+                options: "-machine raspi3b -serial null -serial stdio -device sd-card,drive=disk"
+                    .to_owned(),
+                device_tree: Some("bcm2837-rpi-3-b.dtb"),
+                kernel_line: format!("console=ttyS1 disk=/dev/mmcblk0 mem={memory_mb}M"),
+                modules: &["bcm2835"],
+            },
+        }
+    }
+}
 
 /// A running system. It is switched off when this is dropped.
 pub struct Console {
@@ -31,55 +71,48 @@ pub struct Console {
 }
 
 impl Console {
-    /// `mount` puts the board's root at `board` below [`FILES`], and a folder at [`SHARE`].
-    pub fn boot(
-        tools: Tools,
-        memory_mb: u64,
-        mount: impl FnOnce(Sandbox) -> Sandbox,
-    ) -> Result<Self> {
-        let kernel = tools.unpacked(KERNEL_SET)?;
-        let is_image = |path: &&std::path::PathBuf| {
-            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"vmlinuz"))
+    pub fn boot(tools: Tools, hardware: Hardware, disk: &Path) -> Result<Self> {
+        let wiring = hardware.wiring(tools.plan.board.facts.cpu.as_str());
+        let root = tools.unpacked(KERNEL_SET)?;
+        let kernel: Vec<_> = files::walk(&root)?.iter().map(|(path, _)| root.join(path)).collect();
+        let require = |start: &str| {
+            named(&kernel, start).with_context(|| format!("the set `system-kernel` has no {start}"))
         };
-        let boot = crate::store::children(&kernel.join("boot"))?;
-        let image = boot.iter().find(is_image).context("the set `system-kernel` has no kernel")?;
         let temp = tools.fetcher.store.temp_dir()?;
         let initramfs = temp.path().join("initramfs");
-        fs::write(&initramfs, make_initramfs(tools, &kernel)?)?;
+        fs::write(&initramfs, make_initramfs(tools, &root, &kernel, wiring.modules)?)?;
 
-        let sandbox = Sandbox::new(&tools.unpacked(&["system-emulator"])?)
-            .read_only(image, "/oxcart/kernel")
-            .read_only(&initramfs, "/oxcart/initramfs");
-        let options = format!(
-            "qemu-system-aarch64 -nodefaults -display none -serial stdio -no-reboot \
-             -machine virt -cpu {} -smp 4 -accel tcg,thread=single -m {memory_mb} \
+        let mut sandbox = Sandbox::new(&tools.unpacked(&["system-emulator"])?)
+            .read_only(require("vmlinuz")?, "/oxcart/kernel")
+            .read_only(&initramfs, "/oxcart/initramfs")
+            .writable(disk, "/oxcart/disk");
+        let mut options = format!(
+            "qemu-system-aarch64 -nodefaults -display none -no-reboot -accel tcg,thread=single \
              -kernel /oxcart/kernel -initrd /oxcart/initramfs \
-             -fsdev local,id=files,path={FILES},security_model=none,multidevs=remap,readonly=on \
-             -fsdev local,id=share,path={SHARE},security_model=none \
-             -device virtio-9p-device,fsdev=files,mount_tag=files \
-             -device virtio-9p-device,fsdev=share,mount_tag=share -append",
-            tools.plan.board.facts.cpu
+             -drive id=disk,if=none,format=raw,cache=unsafe,file=/oxcart/disk {}",
+            wiring.options
         );
-        let mut command = mount(sandbox).command(options.split(' '));
-        let (reader, writer) = std::io::pipe()?;
-        command.arg("console=ttyAMA0 quiet panic=-1");
-        command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-        let qemu = process::spawn(&mut command)?;
-        // It holds the pipe open.
-        drop(command);
+        if let Some(name) = wiring.device_tree {
+            sandbox = sandbox.read_only(require(name)?, "/oxcart/tree");
+            options += " -dtb /oxcart/tree";
+        }
+        let mut command = sandbox.command(options.split(' '));
+        command.args(["-append", &format!("{} quiet panic=-1", wiring.kernel_line)]);
+        command.stdin(Stdio::piped());
+        let (qemu, reader) = process::spawn_merged(command)?;
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {
             let mut lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
             lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
-        let console = Self { qemu, lines, memory_mb };
+        let console = Self { qemu, lines, memory_mb: hardware.memory_mb };
         console.status(BOOT_LIMIT).map(|_| console)
     }
 
-    /// Has the shared command run. Returns its status, and what the kernel said meanwhile.
-    pub fn run(&mut self, limit: Duration) -> Result<(i32, String)> {
+    /// Has the command in the disk's archive run. Returns its status, and what the kernel said.
+    pub fn run(&mut self, megabytes: u64, limit: Duration) -> Result<(i32, String)> {
         // If the system has stopped, its last words tell more than this error would.
-        let _ = self.qemu.stdin.as_mut().expect("it was piped").write_all(b"\n");
+        let _ = writeln!(self.qemu.stdin.as_mut().expect("it was piped"), "{megabytes}");
         self.status(limit)
     }
 
@@ -90,6 +123,10 @@ impl Console {
                 Some((_, status)) => return Ok((status.parse()?, said)),
                 None if line.trim().is_empty() => {}
                 None => said += &format!("{}\n", line.trim_end()),
+            }
+            // QEMU's Raspberry Pi does not stop when its kernel does.
+            if line.contains("Kernel panic") {
+                break;
             }
         }
         refuse!("the emulated system stopped answering\n{}", process::indent(&said); "if {} MB is too little for it, give a larger `--memory`", self.memory_mb);
@@ -104,18 +141,21 @@ impl Drop for Console {
     }
 }
 
+fn named<'a>(paths: &'a [PathBuf], start: &str) -> Option<&'a PathBuf> {
+    paths
+        .iter()
+        .find(|path| path.file_name().is_some_and(|it| it.to_string_lossy().starts_with(start)))
+}
+
 /// BusyBox, `init.sh` and the modules, archived by that same BusyBox.
-fn make_initramfs(tools: Tools, kernel: &Path) -> Result<Vec<u8>> {
+fn make_initramfs(tools: Tools, root: &Path, kernel: &[PathBuf], disk: &[&str]) -> Result<Vec<u8>> {
     let temp = tools.fetcher.store.temp_dir()?;
     let dir = temp.path();
-    files::copy(&kernel.join("usr/bin/busybox"), &dir.join("busybox"))?;
-    fs::write(dir.join("init"), include_str!("init.sh"))?;
-    files::set_executable(&dir.join("init"), true)?;
-    let modules = kernel.join("usr/lib/modules");
-    for (path, _) in files::walk(&modules)? {
-        if let Some(order) = MODULES.iter().position(|name| path.ends_with(format!("{name}.ko"))) {
-            files::copy(&modules.join(path), &dir.join(format!("{order}.ko")))?;
-        }
+    files::copy(&root.join("usr/bin/busybox"), &dir.join("busybox"))?;
+    files::write_script(&dir.join("init"), include_str!("init.sh"))?;
+    let modules = disk.iter().chain(&FILE_SYSTEM);
+    for (order, module) in modules.filter_map(|it| named(kernel, &format!("{it}.ko"))).enumerate() {
+        files::copy(module, &dir.join(format!("{order:02}.ko")))?;
     }
     let names: String =
         files::walk(dir)?.iter().map(|(path, _)| format!("{}\n", path.display())).collect();

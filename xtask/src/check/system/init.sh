@@ -1,29 +1,35 @@
 #!/busybox sh
 # shellcheck shell=dash
-# The first program of an emulated system. For each line on the console, it runs the file
-# `command` of the shared folder on the board's root, and prints its status.
+# The first program of an emulated system. It makes a file system on the first half of the disk.
+# Each line on the console gives the megabytes of an archive in the second half. That is unpacked,
+# its /oxcart/command runs, and /mnt and what was printed go back the same way.
 set -e
-/busybox mkdir -p /bin /proc /files /share
+/busybox mkdir -p /bin /proc /dev /board
 /busybox mount -t proc proc /proc
+/busybox mount -t devtmpfs dev /dev
 /busybox --install -s /bin
 for module in /*.ko; do insmod "$module"; done
+until [ -b "${disk:?}" ]; do sleep 0.1; done
 
-# Files stay on the host, as they would on an SD card, so they take no memory that cannot be freed.
-mount -t 9p -o trans=virtio,msize=262144,cache=loose,ro files /files
-mount -t 9p -o trans=virtio,msize=262144,cache=mmap share /share
-cd /files/board
-mount -t proc proc proc
-mount -t sysfs sys sys
-mount -t devtmpfs dev dev
-for folder in tmp etc oxcart; do mount -t tmpfs tmp $folder; done
-mkdir -p oxcart/files oxcart/share etc/OpenCL/vendors /share/opt
-mount --bind /files oxcart/files
-mount --bind /share oxcart/share
-mount --bind /share/opt opt
+half=$(($(blockdev --getsize64 "$disk") >> 21))
+mke2fs -F -b 4096 -i 65536 -m 0 "$disk" $((half << 10)) >/dev/null
+mount -t ext4 -o noatime "$disk" /board
+cd /board
+mkdir oxcart proc sys dev
+cp /busybox oxcart/
 
-set +e
+stty -echo
 echo 'oxcart: status 0'
-while read -r _; do
-    chroot . /bin/sh /oxcart/share/command >/share/output 2>&1 <dev/null
-    echo "oxcart: status $?"
+while read -r megabytes; do
+    rm -rf mnt
+    dd if="$disk" bs=1M skip="$half" count="$megabytes" iflag=direct status=none | tar -xo
+    if [ ! -e proc/self ]; then
+        mount -t proc proc proc
+        mount -t sysfs sys sys
+        mount -t devtmpfs dev dev
+    fi
+    status=0
+    chroot . /oxcart/busybox sh /oxcart/command >oxcart/printed 2>&1 </dev/null || status=$?
+    tar -c mnt oxcart/printed | dd of="$disk" bs=1M seek="$half" iflag=fullblock conv=fsync status=none
+    echo "oxcart: status $status"
 done

@@ -1,37 +1,42 @@
 //! A whole emulated system: a real kernel, the board's CPU, a limit on memory, and no swap.
 
 mod boot;
+mod disk;
+
+pub use boot::Hardware;
 
 use super::capture::{End, Finished};
 use super::install::{Installation, PREFIX};
 use super::job::{self, Call, Job, Places, Site};
-use super::tools::Tools;
+use super::tools::{Tools, WORK};
 use super::{Outcome, Selection};
-use crate::build::Built;
-use crate::package::Release;
+use crate::build::{Built, Output};
+use crate::catalog::board::QemuMachine;
 use crate::package::manifest::INSTALLER;
+use crate::package::{Part, Release};
 use crate::plan::configure::shell_words;
 use crate::support::{files, process, progress};
 use anyhow::{Result, ensure};
-use boot::{Console, FILES, SHARE};
+use boot::Console;
+use disk::{Disk, Placed};
 use fs_err as fs;
+use std::collections::BTreeSet;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How many times longer a step may take than under user-mode emulation.
 const SLOWNESS: u32 = 4;
 const INSTALL_LIMIT: Duration = Duration::from_secs(1200);
 /// How much longer than the system's own limit its answer is waited for.
 const GRACE: Duration = Duration::from_secs(60);
-/// What `timeout` ends with when it has stopped its command.
-const TIMED_OUT: i32 = 124;
 
-struct System {
+pub struct System<'a> {
+    tools: Tools<'a>,
     console: Mutex<Console>,
-    share: tempfile::TempDir,
+    disk: Disk,
 }
 
 /// Boots with `memory_mb`, installs the tarballs there, and runs the checks of the board's own CPU.
@@ -50,75 +55,110 @@ pub fn run(
         return Ok(Vec::new());
     }
     sets.push("system-tools");
-    let (root, share) = (tools.unpacked(&sets)?, tools.fetcher.store.temp_dir()?);
-    progress::status("Booting", format!("a {} with {memory_mb} MB", tools.plan.board.facts.cpu));
-    let console = Console::boot(tools, memory_mb, |mut sandbox| {
-        for job in &jobs {
-            sandbox = sandbox.read_only(&job.output.prefix(), &output(job));
-        }
-        for part in &release.parts {
-            sandbox = sandbox.read_only(&part.tarball, &format!("{FILES}/{}", part.sha256));
-        }
-        sandbox.read_only(&root, &format!("{FILES}/board")).writable(share.path(), SHARE)
-    })?;
-    let system = System { console: Mutex::new(console), share };
-
-    for part in release
-        .parts
-        .iter()
-        .filter(|part| jobs.iter().any(|job| job.tarballs(release).contains(&part.sha256)))
-    {
-        let stem = part.manifest.stem();
-        progress::status("Installing", &stem);
-        let install = r#"tar -xzof "$1" && sh "$2" --prefix "$3""#;
-        let (tarball, installer) =
-            (format!("{FILES}/{}", part.sha256), format!("{stem}/{INSTALLER}"));
-        let words = ["sh", "-c", install, "sh", &tarball, &installer, PREFIX].map(str::to_owned);
-        files::reset_dir(&system.share.path().join("work"))?;
-        let Finished { end, output } = system.execute(&words, INSTALL_LIMIT)?;
-        ensure!(end.is_success(), "installing {stem} {end}\n{}", process::indent(&output));
-    }
+    let board = &tools.plan.board.facts;
+    // Only `virt` can be given more memory than the board has.
+    let machine = if memory_mb <= board.memory_mb { board.qemu_machine } else { QemuMachine::Virt };
+    let outputs = Vec::from_iter(jobs.iter().map(|job| job.output));
+    let system =
+        System::boot(tools, Hardware { machine, memory_mb, counting: false }, &sets, &outputs)?;
+    let is_used =
+        |part: &&Part| jobs.iter().any(|job| job.tarballs(release).contains(&part.sha256));
+    release.parts.iter().filter(is_used).try_for_each(|part| system.install(part))?;
     super::run_at(tools, &system, &jobs)
 }
 
-fn output(job: &Job) -> String {
-    format!("{FILES}/{}", job.output.digest())
-}
+impl<'a> System<'a> {
+    /// A system with the files of the package `sets`, and with each of `outputs` at [`Self::place`].
+    pub fn boot(
+        tools: Tools<'a>,
+        hardware: Hardware,
+        sets: &[&str],
+        outputs: &[&Output],
+    ) -> Result<Self> {
+        let outputs = BTreeSet::from_iter(outputs.iter().map(|it| (it.prefix(), Self::place(it))));
+        let contents =
+            [vec![(tools.unpacked(sets)?, "/".to_owned())], Vec::from_iter(outputs)].concat();
+        let Hardware { machine, memory_mb, .. } = hardware;
+        progress::status("Booting", format!("{machine} with {memory_mb} MB"));
+        let disk = Disk::new(&tools.fetcher.store, &contents)?;
+        let console = Mutex::new(Console::boot(tools, hardware, &disk.image())?);
+        let system = Self { tools, console, disk };
+        system.prepare("writing the disk", &contents, &["sync"])?;
+        Ok(system)
+    }
 
-impl System {
-    /// Runs a command in the shared folder's `work`.
-    fn execute(&self, words: &[String], limit: Duration) -> Result<Finished> {
+    /// Where a recipe's output is, on the board.
+    pub fn place(output: &Output) -> String {
+        format!("/oxcart/{}", output.digest())
+    }
+
+    /// Unpacks the part's tarball and runs its installer, with the board's own shell and tools.
+    fn install(&self, part: &Part) -> Result<()> {
+        let (stem, tarball) = (part.manifest.stem(), "/oxcart/tarball");
+        progress::status("Installing", &stem);
+        let script = r#"tar -xzof "$1" && sh "$2/$3" --prefix "$4" && rm -r "$1" "$2" && sync"#;
+        let words = ["env", "PATH=/usr/bin", "/usr/bin/sh", "-c", script, "sh", tarball];
+        let words = [&words[..], &[&stem, INSTALLER, PREFIX]].concat();
+        self.prepare(
+            &format!("installing {stem}"),
+            &[(part.tarball.clone(), tarball.into())],
+            &words,
+        )
+    }
+
+    /// Adds files to the board, and runs a command that must succeed.
+    pub fn prepare(&self, what: &str, contents: &[Placed], words: &[&str]) -> Result<()> {
+        let words = Vec::from_iter(words.iter().map(|&word| word.to_owned()));
+        let work = self.tools.fetcher.store.temp_dir()?;
+        let Finished { end, output } =
+            self.execute(contents, &words, work.path(), INSTALL_LIMIT)?;
+        ensure!(end.is_success(), "{what} {end}\n{}", process::indent(&output));
+        Ok(())
+    }
+
+    /// Runs a command in a copy of the folder `work`, and brings its files back.
+    pub fn call(&self, call: &Call, work: &Path) -> Result<Finished> {
+        let mut words = vec!["env".to_owned(), "-i".to_owned()];
+        words.extend(call.env.iter().map(|(name, value)| format!("{name}={value}")));
+        words.extend(call.words.iter().cloned());
+        self.execute(&[], &words, work, call.limit * SLOWNESS)
+    }
+
+    fn execute(
+        &self,
+        contents: &[Placed],
+        words: &[String],
+        work: &Path,
+        limit: Duration,
+    ) -> Result<Finished> {
         let mut console = self.console.lock().expect("no holder panics");
-        let script = format!(
-            "export PATH=/usr/bin\ncd {SHARE}/work && timeout -k5 {} {}\n",
-            limit.as_secs(),
-            shell_words(words)
-        );
-        fs::write(self.share.path().join("command"), script)?;
-        let (status, said) = console.run(limit + GRACE)?;
-        let end = match status {
-            TIMED_OUT => End::TimedOut(limit),
-            _ => End::Exited(ExitStatus::from_raw(status << 8)),
+        let temp = self.tools.fetcher.store.temp_dir()?;
+        let (script, seconds) = (temp.path().join("command"), limit.as_secs());
+        fs::write(
+            &script,
+            format!("cd {WORK} && exec timeout -s KILL {seconds} {}\n", shell_words(words)),
+        )?;
+        let own = [(script, "/oxcart/command".to_owned()), (work.to_owned(), WORK.to_owned())];
+        let megabytes = self.disk.send(&[contents, &own].concat())?;
+        let started = Instant::now();
+        let (status, said) = console.run(megabytes, limit + GRACE)?;
+        let end = match status != 0 && started.elapsed() >= limit {
+            true => End::TimedOut(limit),
+            false => End::Exited(ExitStatus::from_raw(status << 8)),
         };
-        let printed = fs::read(self.share.path().join("output"))?;
+        self.disk.receive(temp.path())?;
+        files::copy(&temp.path().join(WORK.trim_start_matches('/')), work)?;
+        let printed = fs::read(temp.path().join("oxcart/printed"))?;
         Ok(Finished { end, output: String::from_utf8_lossy(&printed).into_owned() + &said })
     }
 }
 
-impl Site for System {
+impl Site for System<'_> {
     fn places(&self, job: &Job) -> Places {
-        Places { part: Installation::part(job.part()), output: output(job) }
+        Places { part: Installation::part(job.part()), output: Self::place(job.output) }
     }
 
     fn run(&self, _: &Job, call: &Call, work: &Path) -> Result<Finished> {
-        let shared = self.share.path().join("work");
-        files::remove(&shared)?;
-        files::copy(work, &shared)?;
-        let mut words = vec!["env".to_owned(), "-i".to_owned()];
-        words.extend(call.env.iter().map(|(name, value)| format!("{name}={value}")));
-        words.extend(call.words.iter().cloned());
-        let finished = self.execute(&words, call.limit * SLOWNESS)?;
-        files::copy(&shared, work)?;
-        Ok(finished)
+        self.call(call, work)
     }
 }

@@ -1,0 +1,49 @@
+//! The least memory in which a booted system gets through the OpenCL checks.
+
+use crate::Ours;
+use crate::driver::Kind;
+use anyhow::{Result, ensure};
+use oxcart::catalog::board::QemuMachine;
+use oxcart::check::capture::Finished;
+use oxcart::check::job::{Call, Job, Places, Site};
+use oxcart::check::system::{Hardware, System};
+use oxcart::check::tools::Tools;
+use std::path::Path;
+use std::time::Duration;
+
+/// The checks that Debian's drivers pass too, given the memory.
+pub const CHECKS: [&str; 5] = ["mul-hi", "libm", "clinfo", "relational", "image"];
+const STEP_MB: u64 = 16;
+const MOST_MB: u64 = 512;
+/// A system that only pages code in and out would go on for hours. `System` allows four times this.
+const LIMIT: Duration = Duration::from_secs(30);
+
+struct Trial<'a>(System<'a>, Kind);
+
+impl Site for Trial<'_> {
+    fn places(&self, job: &Job) -> Places {
+        self.0.places(job)
+    }
+
+    fn run(&self, _: &Job, call: &Call, work: &Path) -> Result<Finished> {
+        let call = Call { words: call.words.clone(), env: self.1.env(), cpu: None, limit: LIMIT };
+        self.0.call(&call, work)
+    }
+}
+
+/// Bisects, with a new system each time.
+pub fn least(tools: Tools, kind: Kind, ours: &Ours, jobs: &[Job]) -> Result<f64> {
+    let trial = |memory_mb| -> Result<()> {
+        let hardware = Hardware { machine: QemuMachine::Virt, memory_mb, counting: false };
+        let trial = Trial(kind.boot(tools, ours, hardware)?, kind);
+        jobs.iter().try_for_each(|job| match job.perform(tools, &trial)? {
+            Some(failure) => anyhow::bail!("{}: {failure}", job.name),
+            None => Ok(()),
+        })
+    };
+    let sizes = Vec::from_iter((1..=MOST_MB / STEP_MB).map(|steps| steps * STEP_MB));
+    let tell = |error: &anyhow::Error| eprintln!("{:.200}", error.to_string().replace('\n', " "));
+    let least = sizes.partition_point(|&memory_mb| trial(memory_mb).inspect_err(tell).is_err());
+    ensure!(least < sizes.len(), "{} fails even in {MOST_MB} MB", kind.title());
+    Ok(sizes[least] as f64)
+}

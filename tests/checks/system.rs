@@ -1,0 +1,42 @@
+//! `test-on --system`, on each machine that it boots.
+
+use super::{SHIP, faulty};
+
+const CHECKS: &str = r#"
+[[check]]
+name = "kernel"
+part = "tools"
+steps = [
+    { board = ["{part}/bin/act", "copy", "/proc/meminfo", "memory.h"] },
+    # A step on this machine sees the board's files, and the next one on the board sees its files.
+    { cc = ["-E", "-P", "memory.h", "-o", "memory"] },
+    { board = ["/usr/bin/cat", "memory"], prints = ['^MemTotal: 1\d{5} kB', '^SwapTotal: 0 kB'] },
+]
+
+[[check]]
+name = "status"
+part = "tools"
+steps = [{ board = ["{part}/bin/act", "fail"] }]
+
+[[check]]
+name = "hangs"
+part = "tools"
+seconds = 1
+steps = [{ board = ["{part}/bin/act", "hang"] }]
+"#;
+
+#[test]
+fn a_booted_system_has_the_memory_asked_for_and_reports_failures() {
+    let project = faulty(&format!("{SHIP}{CHECKS}")).in_lasting_store();
+    let boot = |board, more: &[&str]| {
+        project.run(&[&["test-on", board, "--system", "--memory"], more].concat())
+    };
+    boot("rpi3", &["192", "--filter", "kernel"])
+        .exits(0, &["raspi3b with 192 MB", "Passed kernel"]);
+    boot("rpi4", &["192"]).refuses(&[
+        "virt with 192 MB",
+        "2 of 3 checks failed",
+        "with status 3\n    it went wrong",
+        "was stopped after 4 s",
+    ]);
+}
