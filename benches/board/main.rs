@@ -40,7 +40,7 @@ struct Args {
     #[arg(long, value_delimiter = ',', default_value = "size,first,clpeak,tracer")]
     only: Vec<Topic>,
     /// What ours is measured beside
-    #[arg(long, value_delimiter = ',', default_value = "debian,backport")]
+    #[arg(long, value_delimiter = ',', default_value = "debian,backport", num_args = 0..)]
     beside: Vec<Kind>,
     /// Count instructions on a booted system, in place of timing user-mode emulation
     #[arg(long)]
@@ -217,7 +217,9 @@ impl Bench<'_> {
         let sources: Vec<_> =
             program.split(|&byte| byte == 0).filter(|text| wanted.is_match(text)).collect();
         let mut words = vec!["peak".to_owned(), "clpeak.cl".to_owned()];
-        for family in CLPEAK {
+        // PoCL has no half floats on this CPU.
+        let is_offered = |it: &&str| *it != "compute_hp" || !self.kinds.contains(&Kind::Pocl);
+        for family in CLPEAK.into_iter().filter(is_offered) {
             let suffix = if family == "global_bandwidth" { "_local_offset" } else { "" };
             words.extend(WIDTHS.map(|width| format!("{family}_v{width}{suffix}")));
         }
@@ -231,6 +233,10 @@ impl Bench<'_> {
     }
 
     fn tracer(&self) -> Result<()> {
+        ensure!(
+            !self.kinds.contains(&Kind::Pocl),
+            "the path tracer needs half floats, which PoCL lacks"
+        );
         let source = format!("{}/share/tracer.cl", System::place(self.ours.programs));
         let median = self.measure(|driver, work| driver.time(work, &["trace", &source]))?;
         self.row("Path tracer: build, s", &median("build"), Some(1.0));
