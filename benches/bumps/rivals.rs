@@ -6,7 +6,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use oxcart::fetch::excerpt::Excerpt;
 use oxcart::patch::apply::{self, Fate};
-use oxcart::patch::repo::{Message, PRISTINE, Repo};
+use oxcart::patch::commit::Message;
+use oxcart::patch::repo::{PRISTINE, Repo};
 use oxcart::patch::tree::{Changes, File, Tree};
 use oxcart::support::{files, process};
 use std::collections::BTreeSet;
@@ -66,7 +67,7 @@ pub fn outcomes(corpus: &Corpus, bump: &Bump) -> Result<[Outcomes; 2]> {
         steps.push((Message::default(), changes));
     }
     let repo = Repo::init(&git_dir)?;
-    repo.fill(&old_dir, &steps)?;
+    repo.fill(&[&old_dir], &steps)?;
     let commits = repo.run(&["rev-list", "--reverse", &format!("{PRISTINE}..HEAD")])?;
     let mut upgrade = Changes::from_iter(old.files().keys().map(|path| (path.clone(), None)));
     for (path, stored) in new.files() {

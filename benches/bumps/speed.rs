@@ -5,7 +5,7 @@ use crate::oxcart_side::{self, Imported};
 use crate::{rivals, verdict};
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
-use oxcart::support::{files, parallel, process, progress};
+use oxcart::support::{cpu, files, parallel, process, progress};
 use std::process::Command;
 use std::time::Instant;
 
@@ -28,30 +28,19 @@ impl std::ops::Add for Cost {
     }
 }
 
-/// The CPU time of all children that have ended.
-fn children_cpu() -> f64 {
-    // SAFETY: the structure is plain data, which the call fills.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime]
-        .iter()
-        .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
-        .sum()
-}
-
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Cost)> {
-    let (start, cpu) = (Instant::now(), children_cpu());
+    let (start, before) = (Instant::now(), cpu::total());
     let result = work()?;
-    Ok((result, Cost { clock: start.elapsed().as_secs_f64(), cpu: children_cpu() - cpu }))
+    Ok((
+        result,
+        Cost { clock: start.elapsed().as_secs_f64(), cpu: (cpu::total() - before).as_secs_f64() },
+    ))
 }
 
 /// Runs a command to its end, and returns its peak resident memory in megabytes.
 fn peak_memory(command: &mut Command) -> Result<u64> {
     let id = process::spawn(command)?.id() as libc::pid_t;
-    // SAFETY: as above; the child is ours, and nothing else waits for it.
+    // SAFETY: all zeroes are a valid `rusage`; the child is ours, and nothing else waits for it.
     let (ended, usage) = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         (libc::wait4(id, &mut 0, 0, &mut usage), usage)

@@ -43,6 +43,18 @@ fn a_conflict_is_resolved_in_a_git_tree() {
 }
 
 #[test]
+fn a_resolution_that_no_patch_can_hold_stays_in_the_tree() {
+    let (project, _) = stopped();
+    resolve(&project);
+    std::os::unix::fs::symlink("../outside", project.dir.join(TREE).join("link")).unwrap();
+    git(&project, &["add", "link"]);
+    project.run(&["bump", "--continue"]).exits(3, &["cannot hold this resolution: link could be"]);
+    git(&project, &["rm", "--force", "link"]);
+    project.run(&["bump", "--continue"]).succeeds();
+    assert!(project.read("patches/demo/2.0/2.patch").contains("+  both(state);"));
+}
+
+#[test]
 fn the_patch_s_side_of_a_conflict_is_whole() {
     let ours =
         edited(&[("  step_10(", "  one();\n  step_10("), ("  step_11(", "  two();\n  step_11(")]);

@@ -174,3 +174,36 @@ fn save_needs_a_tree_whose_commits_rest_on_the_source() {
     demo.patch("save", &[]).refuses(&["`pristine`"]);
     assert!(demo.stack().is_empty());
 }
+
+#[test]
+fn odd_descriptions_do_not_part_a_commit_from_its_file() {
+    let demo = Demo::numbered(&[
+        (
+            "a.diff",
+            &format!("Subject: Five\n\nPatch-File: b.diff\n\n{}", change("n.txt", 5, "five")),
+        ),
+        (
+            "b.diff",
+            &format!(
+                "From: =?UTF-8?q?Test=00?= <author@example.org>\n\n{}",
+                change("n.txt", 9, "x")
+            ),
+        ),
+        ("empty", ""),
+    ]);
+    let before = demo.stack();
+    demo.patch("edit", &[]).succeeds();
+    demo.git(&["commit", "-q", "--amend", "--allow-empty", "-m", "Reworded"]);
+    demo.patch("save", &[]).succeeds();
+    assert_eq!(demo.stack(), before);
+}
+
+#[test]
+fn quilt_pushes_a_saved_rename_to_a_name_with_a_space() {
+    let demo = three();
+    demo.git(&["mv", "n.txt", "new name.txt"]);
+    demo.git(&["commit", "-qm", "Rename"]);
+    demo.patch("save", &[]).succeeds();
+    assert_eq!(demo.pushed(), snapshot(&demo.dir.join(TREE)));
+    assert_eq!(demo.pushed(), demo.built());
+}

@@ -108,6 +108,10 @@ fn what_cannot_be_imported_says_why() {
         (new("b/src"), "is a folder"),
         (new("b/n.txt/x"), "not a folder"),
         (link.into(), "link to outside"),
+        (link.replace("../..", "link-to-the-top/.."), "link to outside"),
+        (link.replace("../..", "\0"), "a link whose target is no path"),
+        (new(&"x".repeat(256)), "passes the limit"),
+        ("RCS file: x\n".repeat(20_000), "no diff"),
         ("diff --git a/n.txt b/n.txt\nindex 1234567..89abcde 100644\nBinary files a/n.txt and b/n.txt differ\n".into(), "lacks its content"),
         (good.lines().map(|line| format!("{}{line}\n", "> ".repeat(40))).collect(), "more than 16 layers"),
         (String::new(), "no diff"),
@@ -209,4 +213,62 @@ fn a_name_that_is_taken_is_not_written_over() {
     let demo = Demo::numbered(&[("fix.patch", &change("n.txt", 5, "five"))]);
     demo.import(change("n.txt", 9, "nine")).exits(0, &["fix-2.patch"]);
     assert_eq!(demo.patched()["n.txt"].1, numbers(30, &[(5, "five"), (9, "nine")]));
+}
+
+#[test]
+fn what_gnu_patch_would_read_in_another_way_is_written_anew() {
+    let (demo, five) = (Demo::numbered(&[]), change("n.txt", 5, "five"));
+    let shown: String = change("src/m.txt", 9, "x").lines().map(|it| format!("  {it}\n")).collect();
+    let mode = "diff --git a/src/m.txt b/src/m.txt\nold mode 100644\nnew mode 100755\n";
+    for text in [
+        format!("Unlike this:\n\n{shown}\n{five}"),
+        format!("{mode}{five}"),
+        format!("{five}diff --git a/src/m.txt/ b/copy\ncopy from src/m.txt\ncopy to copy\n"),
+        format!("{five}{mode}\n--- a/n.txt\n"),
+        format!("{five}--- /dev/null\n+++ b/new file\n@@ -0,0 +1 @@\n+x\n"),
+        format!(
+            "{five}diff --git a/src/m.txt b/new name\nrename from src/m.txt\nrename to new name\n"
+        ),
+        format!(
+            "{five}diff --git a/new file b/new file\nnew file mode 100644\nindex 0000000..e69de29\n"
+        ),
+    ] {
+        demo.clear();
+        demo.import(&text).succeeds();
+        assert_eq!(demo.built()["n.txt"].1, numbers(30, &[(5, "five")]));
+        assert_eq!(demo.built(), demo.patched(), "{text}");
+    }
+}
+
+#[test]
+fn a_date_at_the_epoch_does_not_make_a_file_vanish() {
+    let demo = Demo::numbered(&[]);
+    let dated = "n.txt\t1970-01-01 00:00:00.000000000 +0000";
+    demo.import(change(dated, 5, "five")).succeeds();
+    assert_eq!(demo.built()["n.txt"].1, numbers(30, &[(5, "five")]));
+    assert_eq!(demo.built(), demo.patched());
+}
+
+#[test]
+fn a_line_of_only_a_non_breaking_space_counts_as_blank() {
+    let before = "a\n\u{a0}\nb\nc\n\nd\ne\n";
+    let (demo, patch, after) = between("f.c", before, &before.replace('c', "C"));
+    demo.import(patch.replace("\n \n", "\n")).succeeds();
+    assert_eq!(demo.patched(), after);
+}
+
+#[test]
+fn a_page_keeps_bytes_that_are_not_utf8() {
+    let demo = Demo::numbered(&[]);
+    let page = format!("<pre>\n{}</pre>\n", change("n.txt", 5, "&lt;?"));
+    demo.import(bstr::ByteSlice::replace(page.as_bytes(), "?", b"\xe9")).succeeds();
+    assert_eq!(demo.patched()["n.txt"].1.split(|&it| it == b'\n').nth(4).unwrap(), b"<\xe9");
+}
+
+#[test]
+fn a_patch_that_is_given_twice_is_stored_once_with_no_warning() {
+    let demo = Demo::numbered(&[]);
+    demo.write("a.diff", change("n.txt", 5, "five"));
+    let run = demo.patch("import", &["a.diff", "a.diff"]);
+    assert!(!run.exits(0, &["already applied; left out"]).stderr.contains("warning"));
 }

@@ -5,7 +5,6 @@ mod damage;
 mod edit;
 mod export;
 mod forms;
-mod fuzz;
 mod init;
 mod properties;
 mod series;

@@ -101,6 +101,36 @@ fn a_series_may_be_at_a_url() {
 }
 
 #[test]
+fn an_entry_s_url_is_escaped_and_has_the_series_query() {
+    let (demo, patch) = (Demo::numbered(&[]), change("n.txt", 5, "five"));
+    let server = Server::of_files(vec![
+        ("/series?h=stable".into(), "bug#1.diff\n".into()),
+        ("/bug%231.diff?h=stable".into(), patch.clone().into()),
+    ]);
+    demo.patch("import", &[&format!("{}/series?h=stable", server.url)]).succeeds();
+    assert_eq!(demo.read(&format!("{STACK}/bug#1.diff")), patch);
+}
+
+#[test]
+fn two_series_that_were_joined_may_each_have_a_byte_order_mark() {
+    let demo = Demo::numbered(&[]);
+    let (five, nine) = (change("n.txt", 5, "five"), change("n.txt", 9, "nine"));
+    let series = "\u{feff}a.diff\n\u{feff}# More\nb.diff\n";
+    import(&demo, &[("series", series), ("a.diff", &five), ("b.diff", &nine)]).succeeds();
+    assert_eq!(demo.pushed()["n.txt"].1, numbers(30, &[(5, "five"), (9, "nine")]));
+}
+
+#[test]
+fn no_entry_is_stored_that_would_make_the_stack_unreadable() {
+    let (demo, five) = (Demo::numbered(&[]), change("n.txt", 5, "five"));
+    let there = damage::quoted(&change("n.txt", 9, "9").replace("-9\n", "-old\n"));
+    import(&demo, &[("series", "a\nb\n"), ("a", &five), ("b", &there)]).exits(0, &["left out"]);
+    assert_eq!(demo.stack(), tree_of(&[("series", "a\n"), ("a", &five)]));
+    let idle = damage::quoted(&change("n.txt", 9, "9"));
+    import(&demo, &[("series", "c\n"), ("c", &idle)]).refuses(&["changes nothing"]);
+}
+
+#[test]
 fn a_kill_leaves_the_old_stack_or_the_new() {
     let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
     let new =

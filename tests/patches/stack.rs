@@ -139,3 +139,37 @@ fn drop_keeps_comments_and_spares_a_patch_that_another_needs() {
     demo.patch("drop", &["a.diff", "patches/demo/1.0/b.diff"]).succeeds();
     assert_eq!(demo.stack(), tree_of(&[("series", "# First\n")]));
 }
+
+#[test]
+fn a_folder_takes_no_patches_since_a_build_would_not_apply_them() {
+    let demo = Demo::numbered(&[("a.diff", &change("n.txt", 5, "five"))]);
+    demo.write("own/n.txt", numbers(30, &[]));
+    demo.write(
+        "recipes/demo.toml",
+        "version = '1.0'\nlicense = 'MIT'\nsource.folder = 'own'\nbuild.system = 'none'\n",
+    );
+    for run in
+        [demo.import(change("n.txt", 9, "x")), demo.patch("edit", &[]), demo.patch("check", &[])]
+    {
+        run.refuses(&["built as it stands"]);
+    }
+    demo.patch("drop", &["a.diff"]).succeeds();
+    demo.patch("check", &[]).succeeds();
+}
+
+#[test]
+fn a_command_that_waited_for_a_bump_leaves_the_old_stack_alone() {
+    let demo = Demo::numbered(&[("a.diff", &change("n.txt", 5, "five"))]);
+    let catalog = oxcart::catalog::Catalog::load(&demo.dir).unwrap();
+    let store = oxcart::store::Store::open(&demo.store).unwrap();
+    let lock = oxcart::patch::rewrite::lock(&store, &catalog, catalog.recipe("demo").unwrap());
+    let (log, before) = (demo.scratch("log"), demo.stack());
+    let mut command = demo.command(&["patch", "drop", "demo", "a.diff"]);
+    let mut child = command.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+    let said = |text| fs::read_to_string(&log).unwrap().contains(text);
+    crate::support::wait_until("it waits", || said("Waiting"));
+    demo.edit("recipes/demo.toml", "\"1.0\"", "\"2.0\"");
+    drop(lock);
+    assert!(!child.wait().unwrap().success() && said("moved to another version"));
+    assert_eq!(demo.stack(), before);
+}

@@ -4,7 +4,7 @@ use super::{Context, table};
 use crate::patch::export::{self, Format};
 use crate::patch::import::{self, Imported, Outcome, Place};
 use crate::patch::inspect::{self, Checked, Summary};
-use crate::patch::series::Session;
+use crate::patch::session::Session;
 use crate::patch::{drop, edit, save};
 use crate::support::{files, progress};
 use anyhow::Result;
@@ -65,7 +65,7 @@ pub fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Import { recipe, from } => {
             let places: Vec<_> = from.into_iter().map(Place::from).collect();
-            let patches = import::import(&open(&recipe)?, &places)?;
+            let patches = import::settle(&open(&recipe)?, &places)?.store()?;
             let kept = patches.iter().filter(|it| {
                 it.stored && matches!(it.outcome, Outcome::Upstream | Outcome::PartlyUpstream)
             });

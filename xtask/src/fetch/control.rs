@@ -10,17 +10,22 @@ pub fn parse(text: &str) -> Vec<Paragraph<'_>> {
     let mut field = "";
     for line in text.lines() {
         let paragraph = paragraphs.last_mut().expect("there is always one");
-        if line.trim().is_empty() {
+        if trim(line).is_empty() {
             paragraphs.push(Paragraph::new());
         } else if line.starts_with([' ', '\t']) {
-            paragraph.entry(field).and_modify(|value| value.extend(["\n", line.trim()]));
+            paragraph.entry(field).and_modify(|value| value.extend(["\n", trim(line)]));
         } else if let Some((name, value)) = line.split_once(':') {
             field = name;
-            paragraph.insert(name, value.trim().to_owned());
+            paragraph.insert(name, trim(value).to_owned());
         }
     }
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs
+}
+
+/// Other white space is text, so a description's line that has only that does not end a paragraph.
+fn trim(text: &str) -> &str {
+    text.trim_matches([' ', '\t', '\r'])
 }
 
 #[cfg(test)]
@@ -35,5 +40,10 @@ mod tests {
             found,
             [[("Files", "\nx: 1\ny"), ("Package", "a")], [("Package", "b"), ("Version", "1:2")]]
         );
+    }
+
+    #[test]
+    fn only_spaces_and_tabs_end_a_paragraph() {
+        assert_eq!(super::parse("Description: a\n \u{a0}\nSize: 1\n \t\nSize: 2\n").len(), 2);
     }
 }

@@ -3,7 +3,7 @@
 use super::apply::{self, Fate};
 use super::diff::Diff;
 use super::source::Source;
-use super::{rewrite, worktree};
+use super::{rewrite, session, worktree};
 use crate::catalog::stack::{Entry, parse_series};
 use crate::catalog::{Catalog, Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
@@ -24,8 +24,7 @@ pub fn drop(
 ) -> Result<Vec<RelPath>> {
     let recipe = catalog.recipe(recipe)?;
     let owner = &recipe.source.owner;
-    let _lock = rewrite::lock(&fetcher.store, catalog, owner)?;
-    super::bump::refuse_if_under_way(catalog, owner)?;
+    let _lock = session::lock(fetcher, catalog, recipe)?;
     worktree::require_saved(catalog, owner)?;
     let dir = Catalog::stack_dir(owner, &recipe.version);
     let (path, dir) = (format!("{dir}/series"), catalog.dir().join(dir));
@@ -34,8 +33,11 @@ pub fn drop(
     let entries = parse_series(&path, &text)?;
     let gone = names.iter().map(|name| find(&entries, name, &path)).collect::<Result<Vec<_>>>()?;
     let lines: BTreeSet<_> = gone.iter().map(|entry| entry.line).collect();
-    if !force && let Ok(stack) = catalog.stack(recipe) {
-        require_unneeded(fetcher, catalog, recipe, &stack, &lines)?;
+    if !force
+        && recipe.pin().is_some()
+        && let Ok(stack) = catalog.stack(recipe)
+    {
+        require_unneeded(fetcher, recipe, &stack, &lines)?;
     }
     let kept = text.split_inclusive('\n').zip(1..).filter(|(_, line)| !lines.contains(line));
     let series = ("series".into(), Some(kept.flat_map(|(text, _)| text.bytes()).collect()));
@@ -61,7 +63,6 @@ fn find<'a>(entries: &'a [Entry], name: &str, path: &str) -> Result<&'a Entry> {
 /// Refuses if a patch that applies now would not, without those on these `lines` of the series.
 fn require_unneeded(
     fetcher: &Fetcher,
-    catalog: &Catalog,
     recipe: &Recipe,
     stack: &Stack,
     lines: &BTreeSet<usize>,
@@ -81,7 +82,7 @@ fn require_unneeded(
     {
         return Ok(());
     }
-    let source = Source::under(fetcher, catalog, recipe, &diffs)?;
+    let source = Source::under(fetcher, recipe, &diffs)?;
     let (mut with, mut without) = (source.tree(), source.tree());
     for (patch, diff, is_gone) in patches() {
         let applies = matches!(apply::push(&mut with, diff)?, Fate::Applied(_));

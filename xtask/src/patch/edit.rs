@@ -1,12 +1,13 @@
 //! `patch edit`: a stack as commits on the pristine source.
 
 use super::apply::{self, Fate};
-use super::repo::{Message, Repo};
-use super::series::Session;
-use super::source::Source;
+use super::commit::Message;
+use super::repo::Repo;
+use super::session::Session;
+use super::source::{self, Source};
 use super::tree::Changes;
 use super::worktree;
-use crate::catalog::{Origin, Recipe, Stack};
+use crate::catalog::{Recipe, Stack};
 use crate::fetch;
 use crate::support::digest::Digest;
 use crate::support::{files, progress};
@@ -45,30 +46,21 @@ impl Repo {
 /// `discard` is set.
 pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
     let Session { fetcher, catalog, recipe, stack, .. } = session;
-    let owner = &recipe.source.owner;
+    let (owner, pin) = (&recipe.source.owner, source::archive(recipe)?);
     if !discard {
         worktree::require_saved(catalog, owner)?;
     }
-    let sharers = || catalog.recipes.values().filter(|it| it.source.owner == *owner);
-    let parts =
-        Digest::of_value(&Vec::from_iter(sharers().map(|it| &it.source.selection))).to_string();
+    let selections = Vec::from_iter(source::sharers(catalog, owner).map(|it| &it.source.selection));
+    let parts = Digest::of_value(&selections).to_string();
     let current = worktree::of(catalog, owner)?;
     let has_parts = fs::read_to_string(current.dir.join(PARTS)).is_ok_and(|old| old == parts);
-    // A source that is a folder has no digest to show that it is unchanged.
-    if !discard && has_parts && recipe.pin().is_some() && current.is_level(recipe, stack) {
+    if !discard && has_parts && current.is_level(recipe, stack) {
         return Ok(current.dir);
     }
     let diffs = apply::diffs(stack)?;
-    let unpacked = match &recipe.source.origin {
-        Origin::Folder(folder) => vec![catalog.dir().join(folder)],
-        Origin::Archive(pin) => {
-            let unpack = |it: &Recipe| {
-                Ok(fetch::source::pristine(fetcher, pin, &it.source.selection)?.files)
-            };
-            sharers().map(unpack).collect::<Result<_>>()?
-        }
-    };
-    let source = Source::under(fetcher, catalog, recipe, &diffs)?;
+    let unpack = |selection| Ok(fetch::source::pristine(fetcher, pin, selection)?.files);
+    let unpacked = selections.into_iter().map(unpack).collect::<Result<Vec<_>>>()?;
+    let source = Source::under(fetcher, recipe, &diffs)?;
     let (mut tree, mut steps) = (source.tree(), Vec::new());
     for (patch, diff) in stack.patches.iter().zip(&diffs) {
         let changes = match apply::push(&mut tree, diff)? {
@@ -89,7 +81,7 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
     progress::status("Committing", source.label());
     let repo = Repo::init(&new)?;
     let folders: Vec<_> = unpacked.iter().map(PathBuf::as_path).chain([source.dir()]).collect();
-    repo.fill_from(&folders, &steps)?;
+    repo.fill(&folders, &steps)?;
     repo.check_out()?;
     files::write_atomic(&new.join(PARTS), parts)?;
     repo.mark_level(recipe, stack)?;

@@ -3,11 +3,11 @@
 //! Every diff is written anew for `-p1`, with no offset, since that is all that each of them takes.
 
 use super::apply;
+use super::commit::Message;
 use super::header::Header;
-use super::repo::{self, Message};
-use super::series::slug;
+use super::repo;
 use super::source::Source;
-use super::tree::Changes;
+use super::writer::slug;
 use crate::catalog::{Catalog, Recipe, RelPath};
 use crate::fetch::Fetcher;
 use crate::refuse;
@@ -49,13 +49,12 @@ pub fn export(
         refuse!("{owner} {} has no patches", recipe.version; "add some with `oxcart patch import` or `oxcart patch edit`");
     }
     let diffs = apply::diffs(&stack)?;
-    let source = Source::under(fetcher, catalog, recipe, &diffs)?;
+    let source = Source::under(fetcher, recipe, &diffs)?;
     let (pristine, mut tree, mut steps) = (source.tree(), source.tree(), Vec::new());
     for (patch, diff) in stack.patches.iter().zip(&diffs) {
         steps.push(apply::push(&mut tree, diff)?.require(&stack, patch)?);
     }
-    let before = tree.changes.into_keys().map(|path| Ok((path.clone(), pristine.get(&path)?)));
-    let texts = repo::render(&before.collect::<Result<Changes>>()?, &Vec::from_iter(&steps))?;
+    let texts = repo::render(&pristine.before(&tree.changes)?, &Vec::from_iter(&steps))?;
     let mut patches = Vec::new();
     for ((patch, diff), text) in
         stack.patches.iter().zip(&diffs).zip(texts).filter(|it| !it.1.is_empty())
@@ -143,9 +142,13 @@ impl Patch {
         [head.as_bytes(), &self.diff, b"\n"].concat()
     }
 
+    fn upstream_status(&self) -> String {
+        self.header.upstream_status().unwrap_or("Pending".into())
+    }
+
     /// The upstream status, as its word and what follows it.
     fn status(&self) -> (String, String) {
-        let status = self.header.upstream_status().unwrap_or("Pending".into());
+        let status = self.upstream_status();
         let (word, detail) = status.split_once([' ', '[']).unwrap_or((&status, ""));
         (word.to_owned(), detail.trim_matches(['[', ']', ' ']).to_owned())
     }
@@ -179,7 +182,7 @@ fn debian(patches: &[Patch]) -> Files {
 /// A spec's `Patch` tags, each under a comment on its upstream status, as Fedora asks.
 fn spec(patches: &[Patch]) -> String {
     let tag = |(patch, number): (&Patch, usize)| {
-        let status = patch.header.upstream_status().unwrap_or("Pending".into());
+        let status = patch.upstream_status();
         // rpm expands macros in comments too, and joins a line that ends in a backslash to the next.
         let comment = format!("{} ({status})", patch.header.subject).replace('%', "%%");
         format!("# {comment}\nPatch{number:04}: {}\n", patch.numbered)
@@ -203,8 +206,7 @@ fn buildroot(patch: &Patch) -> Vec<u8> {
 }
 
 fn yocto(patch: &Patch) -> Vec<u8> {
-    let status = patch.header.upstream_status().unwrap_or("Pending".into());
-    patch.mail("PATCH", Some(("Upstream-Status", status)))
+    patch.mail("PATCH", Some(("Upstream-Status", patch.upstream_status())))
 }
 
 fn source_list(patches: &[Patch]) -> String {

@@ -1,7 +1,9 @@
 //! What a patch says about itself, in a mail's fields, DEP-3's, `git log`'s or plain words.
 
+use super::pattern::pattern;
 use bstr::ByteSlice;
 use regex::Regex;
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,27 +22,31 @@ static FIELD: LazyLock<Regex> =
 
 /// Whether `line` opens a message of an mbox, or a commit of `git log`.
 pub fn opens_commit(line: &[u8]) -> bool {
-    static OPENING: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        let mbox = r"From \S+( at \S+)? +[A-Z][a-z]{2},? .*\d\d:\d\d";
-        regex::bytes::Regex::new(&format!(r"(?-u)^({mbox}|commit [0-9a-f]{{40}})")).unwrap()
-    });
-    OPENING.is_match(line)
+    let mbox = r"From \S+( at \S+)? +[A-Z][a-z]{2},? .*\d\d:\d\d";
+    pattern!(&format!(r"\A({mbox}|commit [0-9a-f]{{40}})")).is_match(line)
 }
 
 /// `header` up to the `---` line that opens a diffstat, if it has one.
 pub fn without_diffstat(header: &[u8]) -> Vec<u8> {
-    static STAT: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        let row = r"\S.*\|\s+(\d+( [-+!]*)?|Bin.*)|\d+ files? changed.*";
-        let summary = r"(create|delete) mode .*|mode change .*|(rename|copy) .*%\)";
-        regex::bytes::Regex::new(&format!(r"(?-u)^\s*({row}|{summary})\s*$")).unwrap()
-    });
+    let row = r"\S.*\|\s+(\d+( [-+!]*)?|Bin.*)|\d+ files? changed.*";
+    let summary = r"(create|delete) mode .*|mode change .*|(rename|copy) .*%\)";
+    let stat = pattern!(&format!(r"\A\s*({row}|{summary})\s*\z"));
     let lines: Vec<_> = header.lines_with_terminator().collect();
     let Some(rule) = lines.iter().rposition(|line| line.trim_ascii_end() == b"---") else {
         return header.to_vec();
     };
-    let notes = lines[rule + 1..].iter().filter(|line| !STAT.is_match(line));
+    let notes = lines[rule + 1..].iter().filter(|line| !stat.is_match(line));
     let notes = notes.copied().collect::<Vec<_>>().concat();
     [lines[..=rule].concat(), notes].concat()
+}
+
+/// `text` with each line quoted that GNU patch or git may take for a part of a diff, as GNU patch
+/// does even with one that is indented.
+pub fn quote_diffs(text: &[u8]) -> Cow<'_, [u8]> {
+    let names = r"(- )*--- |\+\+\+ |\*\*\* |@@ -|diff -|Index:|Prereq:|Binary files ";
+    let git =
+        r"(old|new|new file|deleted file) mode |(rename|copy) (from|to) |index \w+\.\.|GIT binary";
+    pattern!(&format!(r"^[ \tX]*({names}|{git})")).replace_all(text, b"> $0")
 }
 
 impl Header {
@@ -128,11 +134,8 @@ impl Header {
     pub fn time(&self) -> Option<(i64, &str)> {
         let date = self.date.as_deref().or(self.field("Last-Update"))?;
         let words: Vec<_> = date.split_whitespace().collect();
-        let zone = words.iter().copied().find(|word| {
-            word.starts_with(['+', '-'])
-                && word.len() == 5
-                && word[1..].parse().is_ok_and(|zone: u32| zone <= 1400)
-        });
+        let is_zone = pattern!(r"\A[-+]((0\d|1[0-3])[0-5]\d|1400)\z");
+        let zone = words.iter().copied().find(|word| is_zone.is_match(word.as_bytes()));
         let zone = zone.unwrap_or("+0000");
         let seconds = match words[..] {
             [day, ..] if day.matches('-').count() == 2 => {
@@ -148,15 +151,14 @@ impl Header {
         (seconds > 0).then_some((seconds, zone))
     }
 
-    /// The body, with any diff in it quoted, so that no tool takes that for part of the patch.
+    /// The body, with what would open a diff or another mail quoted.
     pub fn safe_body(&self) -> String {
         let line = |line: &str| {
-            let marks = ["--- ", "+++ ", "*** ", "@@ -", "diff -", "Index: ", "Binary files "];
-            let is_diff = marks.iter().any(|mark| line.trim_start().starts_with(mark));
             let opens_mail = line.starts_with("From ") && opens_commit(line.as_bytes());
-            format!("{}{line}\n", if is_diff || opens_mail { "> " } else { "" })
+            format!("{}{line}\n", if opens_mail { "> " } else { "" })
         };
-        self.body.lines().map(line).collect()
+        let body: String = self.body.lines().map(line).collect();
+        quote_diffs(body.as_bytes()).to_str_lossy().into_owned()
     }
 
     /// The header as `git format-patch` would write it, up to the first file.
@@ -181,7 +183,7 @@ fn decode(value: &str) -> String {
     let field = format!("Field: {value}");
     let value =
         mailparse::parse_header(field.as_bytes()).map_or(value.into(), |it| it.0.get_value());
-    value.split_whitespace().collect::<Vec<_>>().join(" ")
+    value.replace(char::is_control, " ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A subject without `Re:`, `[PATCH 1/2]` and the list's name before that. `[clang]` stays.

@@ -3,7 +3,7 @@
 use super::apply::{self, Fate};
 use super::diff::{Diff, Kind};
 use super::header::Header;
-use super::source::Source;
+use super::source::{self, Source};
 use crate::catalog::{Catalog, Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
 use anyhow::Result;
@@ -58,7 +58,7 @@ pub struct Checked {
 pub fn check(fetcher: &Fetcher, catalog: &Catalog, recipe: &Recipe) -> Result<Vec<Checked>> {
     let stack = catalog.stack(recipe)?;
     let diffs = apply::diffs(&stack)?;
-    let source = Source::under(fetcher, catalog, recipe, &diffs)?;
+    let source = Source::under(fetcher, recipe, &diffs)?;
     let (mut tree, mut all) = (source.tree(), Vec::new());
     for (patch, diff) in stack.patches.iter().zip(&diffs) {
         let fate = match apply::push(&mut tree, diff)? {
@@ -88,6 +88,6 @@ pub fn check(fetcher: &Fetcher, catalog: &Catalog, recipe: &Recipe) -> Result<Ve
 
 /// Why a recipe that shares this stack could not apply `diff` to the part that it unpacks.
 fn unbuildable(catalog: &Catalog, recipe: &Recipe, diff: &Diff) -> Option<super::tree::Failure> {
-    let mut sharers = catalog.recipes.values().filter(|it| it.source.owner == recipe.source.owner);
+    let mut sharers = source::sharers(catalog, &recipe.source.owner);
     sharers.find_map(|sharer| apply::moved_from_outside(diff, &sharer.source.selection))
 }

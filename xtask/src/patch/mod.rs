@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod bump;
+pub mod commit;
 pub mod diff;
 pub mod drop;
 pub mod edit;
@@ -9,11 +10,15 @@ pub mod export;
 pub mod header;
 pub mod import;
 pub mod inspect;
-pub mod place;
+mod lines;
+mod pattern;
+mod place;
 pub mod repo;
 pub mod rewrite;
 pub mod save;
 pub mod series;
-pub mod source;
+pub mod session;
+mod source;
 pub mod tree;
 pub mod worktree;
+mod writer;

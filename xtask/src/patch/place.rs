@@ -1,7 +1,7 @@
 //! Finds where hunks go, by the rules of `patch --fuzz=0`, so that oxcart and quilt make one tree.
 
 use super::diff::{Hunk, Kind};
-use bstr::ByteSlice;
+use super::lines::append;
 
 /// The index in `lines` at which each hunk starts, or the index of the first hunk that has no place.
 pub fn all(lines: &[&[u8]], hunks: &[Hunk]) -> Result<Vec<usize>, usize> {
@@ -37,11 +37,7 @@ pub fn one(lines: &[&[u8]], hunk: &Hunk, guess: usize, settled: usize) -> Option
 /// The file that results from the hunks at their `places`.
 pub fn splice(lines: &[&[u8]], hunks: &[Hunk], places: &[usize]) -> Vec<u8> {
     let (mut result, mut copied) = (Vec::new(), 0);
-    let mut push = |line: &[u8]| {
-        // A line that had no ending is no longer the last.
-        result.extend(result.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
-        result.extend_from_slice(line);
-    };
+    let mut push = |line: &[u8]| append(&mut result, line);
     for (hunk, &place) in hunks.iter().zip(places) {
         let mut at = place;
         for line in &hunk.lines {
@@ -57,9 +53,4 @@ pub fn splice(lines: &[&[u8]], hunks: &[Hunk], places: &[usize]) -> Vec<u8> {
     }
     lines[copied..].iter().for_each(|line| push(line));
     result
-}
-
-/// A file's lines, each with its ending.
-pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
-    bytes.lines_with_terminator().collect()
 }

@@ -1,10 +1,9 @@
 //! A git repository that holds a source: a commit tagged `pristine`, then one commit a patch.
 
-use super::diff::quote;
+use super::commit::{Commit, Message};
+use super::diff::{quote, quote_names};
 use super::header::Header;
 use super::tree::{Changes, File};
-use crate::catalog::RelPath;
-use crate::catalog::stack::Patch;
 use crate::support::{files, git, process};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
@@ -15,12 +14,6 @@ use std::process::{Command, Stdio};
 
 pub const PRISTINE: &str = "refs/tags/pristine";
 const BRANCH: &str = "patches";
-/// Ties a commit to its patch file, through any rebase.
-const TRAILER: &str = "Patch-File: ";
-/// Stands in for an author whom the patch does not name.
-pub const UNKNOWN_AUTHOR: &str = "Unknown <unknown@invalid>";
-/// Times below this stand in for a date that the patch does not give.
-const FIRST_REAL_TIME: i64 = 1 << 24;
 
 /// These outrank the source's own `.gitattributes` and the user's, so no byte is ever converted.
 const ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge -whitespace -export-ignore -export-subst\n";
@@ -33,60 +26,6 @@ const DIFF: [&str; 5] = ["--patch", "--text", "--find-renames", "--no-ext-diff",
 #[derive(Clone, Debug)]
 pub struct Repo {
     pub dir: PathBuf,
-}
-
-/// What a commit says about itself.
-#[derive(Clone, Debug, Default)]
-pub struct Message {
-    /// The patch file that it stands for.
-    pub name: Option<RelPath>,
-    pub header: Header,
-}
-
-#[derive(Clone, Debug)]
-pub struct Commit {
-    pub id: String,
-    pub message: Message,
-    /// The author and the time, which stay the same through an amendment or a rebase.
-    pub stamp: String,
-    /// The change, for `-p1`.
-    pub diff: Vec<u8>,
-}
-
-impl Message {
-    /// The message of the commit for `patch`, whose description is `header`.
-    pub fn of(patch: &Patch, header: &[u8]) -> Self {
-        Self { name: Some(patch.entry.name.clone()), header: Header::parse(header) }
-    }
-
-    /// The subject; the file's name, for a patch that has none.
-    pub fn subject(&self) -> &str {
-        let name = self.name.as_ref().filter(|_| self.header.subject.is_empty());
-        name.map_or(&self.header.subject, RelPath::as_str)
-    }
-
-    /// The text that `git commit` takes.
-    pub fn text(&self) -> String {
-        let trailer = self.name.as_ref().map_or(String::new(), |name| format!("{TRAILER}{name}"));
-        let parts = [self.subject(), &self.header.body, &trailer];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
-    }
-
-    /// `Name <address>`, in the form that git insists on.
-    pub fn author(&self) -> String {
-        let author = self.header.author.as_deref().unwrap_or(UNKNOWN_AUTHOR);
-        let (name, rest) = author.split_once('<').unwrap_or((author, ""));
-        let address = rest.split(['<', '>']).next().unwrap_or_default();
-        let name = name.replace(['>', '"'], "");
-        let name = [name.trim(), address, "Unknown"].into_iter().find(|name| !name.is_empty());
-        format!("{} <{address}>", name.unwrap_or_default())
-    }
-
-    /// The author and the time of the commit at this `position` in the stack.
-    pub fn stamp(&self, position: usize) -> String {
-        let (seconds, zone) = self.header.time().unwrap_or((position as i64 + 1, "+0000"));
-        format!("{} {seconds} {zone}", self.author())
-    }
 }
 
 impl Repo {
@@ -113,14 +52,9 @@ impl Repo {
         process::run(self.git().args(args), b"")
     }
 
-    /// Commits every file of the folder `pristine`, then each of `steps`, in one run of git.
+    /// Commits every file of the folders `pristine`, then each of `steps`, in one run of git.
     /// Any earlier history is replaced. No file is checked out.
-    pub fn fill(&self, pristine: &Path, steps: &[(Message, Changes)]) -> Result<()> {
-        self.fill_from(&[pristine], steps)
-    }
-
-    /// Like [`Self::fill`], for a source whose files lie in several folders.
-    pub fn fill_from(&self, pristine: &[&Path], steps: &[(Message, Changes)]) -> Result<()> {
+    pub fn fill(&self, pristine: &[&Path], steps: &[(Message, Changes)]) -> Result<()> {
         self.import(Some(pristine), steps)
     }
 
@@ -179,16 +113,16 @@ impl Repo {
 
     /// The change between two commits or trees, for `-p1`.
     pub fn diff(&self, from: &str, to: &str) -> Result<Vec<u8>> {
-        self.run(&[&["diff"][..], &DIFF, &[from, to]].concat())
+        Ok(quote_names(&self.run(&[&["diff"][..], &DIFF, &[from, to]].concat())?))
     }
 }
 
 /// The diff of each step, where each follows the one before and the first follows `before`.
 pub fn render(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
-    let (dir, nothing) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let dir = tempfile::tempdir()?;
     let repo = Repo::init(dir.path())?;
     let step = |changes: &&Changes| (Message::default(), (*changes).clone());
-    repo.fill(nothing.path(), &[before].iter().chain(steps).map(step).collect::<Vec<_>>())?;
+    repo.fill(&[], &[before].iter().chain(steps).map(step).collect::<Vec<_>>())?;
     repo.run(&["update-ref", PRISTINE, &format!("HEAD~{}", steps.len())])?;
     Ok(repo.commits()?.into_iter().map(|commit| commit.diff).collect())
 }
@@ -221,29 +155,4 @@ fn write_change(out: &mut impl Write, path: &Path, file: &Option<File>) -> Resul
     writeln!(out, "\ndata {}", file.bytes.len())?;
     out.write_all(&file.bytes)?;
     Ok(writeln!(out)?)
-}
-
-impl Commit {
-    fn parse(record: &[u8]) -> Result<Self> {
-        let mut fields = record.splitn_str(6, "\0");
-        let [id, author, time, date, text] =
-            [(); 5].map(|()| fields.next().unwrap_or_default().to_str_lossy().into_owned());
-        let diff = fields.next().context("git's log is cut short")?.trim_ascii_start().to_vec();
-        let name = text.lines().find_map(|line| line.strip_prefix(TRAILER)?.trim().parse().ok());
-        let mut lines = text.lines().filter(|line| !line.starts_with(TRAILER));
-        let subject = lines.next().unwrap_or_default().to_owned();
-        let seconds = time.split(' ').next().and_then(|seconds| seconds.parse().ok());
-        let header = Header {
-            subject,
-            body: lines.collect::<Vec<_>>().join("\n").trim_matches('\n').to_owned(),
-            author: (author != UNKNOWN_AUTHOR).then(|| author.trim_end_matches(" <>").to_owned()),
-            date: Some(date).filter(|_| seconds >= Some(FIRST_REAL_TIME)),
-        };
-        Ok(Self { id, message: Message { name, header }, stamp: format!("{author} {time}"), diff })
-    }
-}
-
-/// A patch with the description `header`, less its stale diffstat, and a new `diff`.
-pub fn with_header(header: &[u8], diff: &[u8]) -> Vec<u8> {
-    [&super::header::without_diffstat(header)[..], diff].concat()
 }

@@ -1,8 +1,9 @@
 //! Changes a stack's folder wholly or not at all.
 
-use crate::catalog::{Catalog, Name};
+use crate::catalog::{Catalog, Recipe};
 use crate::store::{Lock, Store};
 use crate::support::digest::Digest;
+use crate::support::error::Hint;
 use crate::support::files;
 use anyhow::{Context, Result};
 use fs_err as fs;
@@ -11,20 +12,26 @@ use rustix::io::Errno;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Where a new folder is built, beside the one that it replaces.
-const STAGING: &str = ".oxcart-new";
-
 /// The new bytes of each file, by its path in the folder; none, if it is to go.
 pub type Edits = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
-/// Keeps other commands from changing the stacks of `owner`. Take it before reading the stack.
-pub fn lock(store: &Store, catalog: &Catalog, owner: &Name) -> Result<Lock> {
-    let dir = catalog.writable_dir()?.as_os_str().as_encoded_bytes();
-    let lock = store
-        .lock(&format!("stack-{owner}-{}", Digest::of(dir)), &format!("the patches of {owner}"))?;
+/// Keeps other commands from changing the recipe's stacks. Take it before reading one.
+pub fn lock(store: &Store, catalog: &Catalog, recipe: &Recipe) -> Result<Lock> {
+    let (dir, owner) = (catalog.writable_dir()?, &recipe.source.owner);
+    let name = format!("stack-{owner}-{}", Digest::of(dir.as_os_str().as_encoded_bytes()));
+    let lock = store.lock(&name, &format!("the patches of {owner}"))?;
     // A command that was killed may have left this.
-    files::remove(&catalog.dir().join("patches").join(owner).join(STAGING))?;
+    files::remove(&staging(&dir.join(Catalog::stack_dir(owner, &recipe.version))))?;
     Ok(lock)
+}
+
+/// Where a folder is built to replace `dir`: beside it, or beside the one that it links to.
+fn staging(dir: &Path) -> PathBuf {
+    real(dir).with_file_name(".oxcart-new")
+}
+
+fn real(dir: &Path) -> PathBuf {
+    dir.canonicalize().unwrap_or(dir.to_owned())
 }
 
 /// Makes `edits` in `dir`, which need not exist. Other files, and those whose bytes stay the same,
@@ -37,12 +44,12 @@ pub fn folder(dir: &Path, edits: &Edits) -> Result<()> {
     if edits.is_empty() {
         return Ok(());
     }
-    let dir = &dir.canonicalize().unwrap_or(dir.to_owned());
-    let new = files::create_parent(dir)?.join(STAGING);
+    let (dir, new) = (&real(dir), staging(dir));
     files::reset_dir(&new)?;
     let swapped = build(dir, &new, &edits).and_then(|()| swap(&new, dir, &edits));
     files::remove(&new)?;
-    swapped.with_context(|| format!("cannot write {}", dir.display()))
+    let swapped = swapped.with_context(|| format!("cannot write {}", dir.display()));
+    swapped.hint("check the patches' names, and that you may write to the folder")
 }
 
 fn build(dir: &Path, new: &Path, edits: &Edits) -> Result<()> {

@@ -1,13 +1,16 @@
 //! `patch save`: commits back into patch files. A file that still says what its commit does stays.
 
 use super::apply::{self, Fate};
+use super::commit::{Commit, Message};
 use super::diff::Diff;
 use super::header::{Header, without_diffstat};
-use super::repo::{Commit, Message, PRISTINE, Repo};
-use super::series::{Session, without_options};
+use super::repo::{PRISTINE, Repo};
+use super::session::Session;
 use super::source::Source;
-use super::worktree;
-use crate::catalog::{RelPath, Stack};
+use super::writer::Writer;
+use super::{series, worktree};
+use crate::catalog::RelPath;
+use crate::catalog::stack::Entry;
 use crate::refuse;
 use crate::support::error::Hint;
 use crate::support::progress;
@@ -22,13 +25,6 @@ pub struct Saved {
     pub outcome: &'static str,
 }
 
-/// An entry of the new series.
-enum Line {
-    /// The patch with this index, and whether it is now written for plain `-p1`.
-    Old(usize, bool),
-    New(RelPath),
-}
-
 pub fn save(session: &Session) -> Result<Vec<Saved>> {
     let Session { fetcher, catalog, recipe, stack, .. } = session;
     let repo = worktree::of(catalog, &recipe.source.owner)?;
@@ -39,12 +35,12 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
         Diff::parse(&it.diff, 1).with_context(|| about(it)).hint("a patch cannot hold this change")
     };
     let (old, new) = (apply::diffs(stack)?, commits.iter().map(parse).collect::<Result<Vec<_>>>()?);
-    let source = Source::under(fetcher, catalog, recipe, &[&old[..], &new].concat())?;
+    let source = Source::under(fetcher, recipe, &[&old[..], &new].concat())?;
     let messages: Vec<_> =
         stack.patches.iter().zip(&old).map(|(it, diff)| Message::of(it, &diff.header)).collect();
     let origins = origins(&commits, &messages);
-    let (mut tree, mut writer) = (source.tree(), session.writer());
-    let (mut lines, mut saved) = (Vec::new(), Vec::new());
+    let (mut tree, mut writer) = (source.tree(), Writer::new(catalog, stack));
+    let (mut entries, mut saved) = (Vec::new(), Vec::new());
     let mut is_kept = vec![false; old.len()];
     for ((commit, diff), origin) in commits.iter().zip(&new).zip(origins) {
         let changes =
@@ -67,15 +63,18 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
             let name = writer.free_name(None, commit.message.subject());
             writer.put(&name, [mail(&commit.message), commit.diff.clone()].concat());
             saved.push(Saved { name: name.clone(), outcome: "added" });
-            lines.push(Line::New(name));
+            entries.push(Entry { name, strip: 1, reverse: false, line: 0 });
             continue;
         };
         let (patch, old) = (&stack.patches[at], &old[at]);
         let reworded =
             (gist(&commit.message) != gist(&messages[at])).then(|| mail(&commit.message));
         let bytes = match (reworded, is_same) {
-            (None, true) => patch.bytes.clone(),
-            (Some(header), true) => [&header, &patch.bytes[old.header.len()..]].concat(),
+            (Some(header), true) if !old.files.is_empty() => {
+                [&header, &patch.bytes[old.header.len()..]].concat()
+            }
+            // A description with no diff would be no patch.
+            (_, true) => patch.bytes.clone(),
             (header, false) => {
                 // The commits of a patch that held several become one, and their descriptions stay.
                 let later = old
@@ -95,14 +94,14 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
         let outcome = if bytes == patch.bytes { "unchanged" } else { "changed" };
         writer.put(&patch.entry.name, bytes);
         saved.push(Saved { name: patch.entry.name.clone(), outcome });
-        lines.push(Line::Old(at, !is_same));
+        entries.push(if is_same { patch.entry.clone() } else { series::plain(&patch.entry) });
         is_kept[at] = true;
     }
     for (patch, _) in stack.patches.iter().zip(&is_kept).filter(|(_, is_kept)| !**is_kept) {
         writer.remove(&patch.entry.name);
         saved.push(Saved { name: patch.entry.name.clone(), outcome: "dropped" });
     }
-    writer.text = series(stack, &lines, &is_kept);
+    writer.text = series::rewrite(&stack.series, &entries)?;
     if !repo.is_level(recipe, stack) && !writer.changes_nothing() {
         refuse!("{} or its source has changed since {} was made, and saving would undo that", stack.path, repo.dir.display(); "keep your commits with `git format-patch -o DIR`, run `oxcart patch edit {} --discard`, and `git am` them there", recipe.name);
     }
@@ -161,40 +160,4 @@ fn gist(message: &Message) -> (String, Vec<&str>) {
 
 fn mail(message: &Message) -> Vec<u8> {
     message.header.to_mail().into_bytes()
-}
-
-/// The series of `lines`. Comments move with the entry below them, and outlast one that is dropped.
-fn series(stack: &Stack, lines: &[Line], is_kept: &[bool]) -> String {
-    let mark = if stack.series.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let old: Vec<_> = stack.series[mark.len()..].split_inclusive('\n').collect();
-    let (mut comments, mut pending, mut next) = (Vec::new(), String::new(), 0);
-    for (patch, &is_kept) in stack.patches.iter().zip(is_kept) {
-        pending += &old[next..patch.entry.line - 1].concat();
-        comments.push(if is_kept { std::mem::take(&mut pending) } else { String::new() });
-        next = patch.entry.line;
-    }
-    let mut parts = Vec::new();
-    for line in lines {
-        parts.push(match line {
-            Line::New(name) => format!("{name}\n"),
-            &Line::Old(at, is_plain) => {
-                let (entry, above) = (&stack.patches[at].entry, &comments[at]);
-                let line = old[entry.line - 1];
-                match is_plain && (entry.strip != 1 || entry.reverse) {
-                    true => format!("{above}{}\n", without_options(entry, line.trim_end())),
-                    false => format!("{above}{line}"),
-                }
-            }
-        });
-    }
-    let last_old = lines.iter().rposition(|line| matches!(line, Line::Old(..)));
-    parts.insert(last_old.map_or(0, |at| at + 1), pending + &old[next..].concat());
-    parts.retain(|part| !part.is_empty());
-    parts
-        .iter_mut()
-        .rev()
-        .skip(1)
-        .filter(|part| !part.ends_with('\n'))
-        .for_each(|part| part.push('\n'));
-    mark.to_owned() + &parts.concat()
 }

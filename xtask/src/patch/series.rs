@@ -1,158 +1,50 @@
-//! A stack that a command has to itself, and the changes that it gathers for it.
+//! Writes a series anew, and keeps its comments.
 
-use super::rewrite::{self, Edits};
-use crate::catalog::stack::{Entry, MAX_PATCH_BYTES, MAX_STACK_BYTES, parse_series};
-use crate::catalog::{Catalog, Recipe, RelPath, Stack};
-use crate::fetch::Fetcher;
-use crate::refuse;
-use crate::store::Lock;
+use crate::catalog::stack::{Entry, parse_series};
 use anyhow::Result;
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// How much of a subject goes into a file name, as with `git format-patch`.
-const MAX_SLUG: usize = 52;
-
-pub struct Session<'a> {
-    pub fetcher: &'a Fetcher,
-    pub catalog: &'a Catalog,
-    pub recipe: &'a Recipe,
-    pub stack: Stack,
-    _lock: Lock,
+/// `entry`, for a patch that is now written for `-p1`.
+pub fn plain(entry: &Entry) -> Entry {
+    Entry { strip: 1, reverse: false, ..entry.clone() }
 }
 
-impl<'a> Session<'a> {
-    pub fn open(fetcher: &'a Fetcher, catalog: &'a Catalog, recipe: &str) -> Result<Self> {
-        let recipe = catalog.recipe(recipe)?;
-        let _lock = rewrite::lock(&fetcher.store, catalog, &recipe.source.owner)?;
-        super::bump::refuse_if_under_way(catalog, &recipe.source.owner)?;
-        Ok(Self { fetcher, catalog, recipe, stack: catalog.stack(recipe)?, _lock })
-    }
+/// The line for `entry`, with no ending, and with any comment that its `old` line had.
+pub fn line(entry: &Entry, old: &str) -> String {
+    let Entry { name, strip, reverse, .. } = entry;
+    let folder = if name.as_str().starts_with('#') { "./" } else { "" };
+    let strip = if *strip == 1 { String::new() } else { format!(" -p{strip}") };
+    let opens_comment = |(at, gap): &(usize, &str)| old[at + gap.len()..].starts_with('#');
+    let comment = old.match_indices(char::is_whitespace).find(opens_comment);
+    let comment = comment.map_or("", |(at, _)| old[at..].trim_end());
+    format!("{folder}{name}{strip}{}{comment}", if *reverse { " -R" } else { "" })
+}
 
-    pub fn writer(&self) -> Writer {
-        let names = self.stack.patches.iter().map(|patch| patch.entry.name.clone());
-        Writer {
-            dir: self.catalog.dir().join(&self.stack.path).with_file_name(""),
-            text: self.stack.series.clone(),
-            number: names.clone().map(|name| number_of(&name)).max().unwrap_or(0).max(names.len()),
-            listed: names.collect(),
-            edits: Edits::new(),
+/// The series `text`, with `entries` in place of its own. A comment moves with the entry below it,
+/// and outlasts one that is dropped.
+pub fn rewrite(text: &str, entries: &[Entry]) -> Result<String> {
+    let body = text.trim_start_matches('\u{feff}');
+    let lines: Vec<_> = body.split_inclusive('\n').collect();
+    let wanted: BTreeSet<_> = entries.iter().map(|entry| &entry.name).collect();
+    let (mut kept, mut comments, mut next) = (BTreeMap::new(), String::new(), 0);
+    for old in parse_series("the series", body)? {
+        comments += &lines[next..old.line - 1].concat();
+        next = old.line;
+        if wanted.contains(&old.name) {
+            kept.insert(old.name.clone(), (std::mem::take(&mut comments), old));
         }
     }
-}
-
-/// The 7 of `0007-fix.patch`.
-fn number_of(name: &RelPath) -> usize {
-    let digits = name.as_str().split('-').next().filter(|digits| digits.len() == 4);
-    digits.and_then(|digits| digits.parse().ok()).unwrap_or(0)
-}
-
-/// `text` in the characters that are safe in a series, a spec and a shell.
-pub fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c));
-    let words: Vec<_> =
-        words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()).collect();
-    let slug: String = words.join("-").chars().take(MAX_SLUG).collect();
-    Some(slug.trim_end_matches(['-', '.']))
-        .filter(|slug| !slug.is_empty())
-        .unwrap_or("change")
-        .into()
-}
-
-/// The line of a series for `entry`, with no option, for a patch that is now written for `-p1`.
-pub fn without_options(entry: &Entry, line: &str) -> String {
-    let comment = line.find(" #").or(line.find("\t#")).map_or("", |at| &line[at..]);
-    format!("{}{comment}", entry.name)
-}
-
-/// Changes to a stack's folder, none of which is made before [`Self::commit`].
-pub struct Writer {
-    dir: PathBuf,
-    /// The series.
-    pub text: String,
-    /// The entries that the series had.
-    listed: BTreeSet<RelPath>,
-    /// That of the last patch.
-    number: usize,
-    edits: Edits,
-}
-
-impl Writer {
-    pub fn push_line(&mut self, line: &str) {
-        let unended = !self.text.is_empty() && !self.text.ends_with('\n');
-        self.text.extend([if unended { "\n" } else { "" }, line, "\n"]);
-    }
-
-    pub fn put(&mut self, name: &RelPath, bytes: Vec<u8>) {
-        self.number += usize::from(!self.is_new(name) && !self.lists(name));
-        self.edits.insert(name.as_str().into(), Some(bytes));
-    }
-
-    pub fn remove(&mut self, name: &RelPath) {
-        self.edits.insert(name.as_str().into(), None);
-    }
-
-    /// Whether the series had this entry.
-    pub fn lists(&self, name: &RelPath) -> bool {
-        self.listed.contains(name)
-    }
-
-    /// Whether a file of this name is to be written.
-    pub fn is_new(&self, name: &RelPath) -> bool {
-        self.edits.contains_key(Path::new(name.as_str()))
-    }
-
-    pub fn is_taken(&self, name: &RelPath) -> bool {
-        name.as_str() == "series"
-            || self.is_new(name)
-            || self.dir.join(name).symlink_metadata().is_ok()
-    }
-
-    /// Whether the folder has a file of this name with these bytes.
-    pub fn holds(&self, name: &RelPath, bytes: &[u8]) -> bool {
-        !self.is_new(name) && std::fs::read(self.dir.join(name)).is_ok_and(|old| old == bytes)
-    }
-
-    /// A name that no file has: the `wanted` one if a series can hold it, else one from the subject.
-    pub fn free_name(&self, wanted: Option<&str>, subject: &str) -> RelPath {
-        let is_unfit = |c: char| c.is_whitespace() || c.is_control() || "/\\*?[]".contains(c);
-        let wanted = wanted
-            .map(|name| name.replace(is_unfit, "-").trim_start_matches(['#', '.', '-']).to_owned());
-        let numbered = || format!("{:04}-{}.patch", self.number + 1, slug(subject));
-        let name = wanted.filter(|name| (1..200).contains(&name.len())).unwrap_or_else(numbered);
-        let (stem, ending) = name.split_at(name.rfind('.').unwrap_or(name.len()));
-        let copies = (2..).map(|copy| format!("{stem}-{copy}{ending}"));
-        let mut names =
-            [name.clone()].into_iter().chain(copies).filter_map(|name| name.parse().ok());
-        names.find(|name| !self.is_taken(name)).expect("there is no end to the names")
-    }
-
-    /// Whether committing would leave every byte as it is.
-    pub fn changes_nothing(&self) -> bool {
-        let same = |(path, bytes): (&PathBuf, &Option<Vec<u8>>)| {
-            std::fs::read(self.dir.join(path)).ok() == *bytes
-        };
-        self.edits.iter().all(same)
-            && std::fs::read(self.dir.join("series")).unwrap_or_default() == self.text.as_bytes()
-    }
-
-    pub fn commit(mut self) -> Result<()> {
-        if self.changes_nothing() {
-            return Ok(());
+    let part = |entry: &Entry| match kept.get(&entry.name) {
+        Some((above, old)) if (old.strip, old.reverse) == (entry.strip, entry.reverse) => {
+            format!("{above}{}", lines[old.line - 1])
         }
-        // What is written must be read again.
-        let mut total = 0;
-        for entry in parse_series("the new series", &self.text)? {
-            let size = match self.edits.get(Path::new(entry.name.as_str())) {
-                Some(bytes) => bytes.as_ref().map_or(0, |bytes| bytes.len() as u64),
-                None => fs_err::metadata(self.dir.join(&entry.name))?.len(),
-            };
-            total += size;
-            if size > MAX_PATCH_BYTES || total > MAX_STACK_BYTES {
-                refuse!("{} passes the limit of {} MiB a patch or {} MiB a stack", entry.name, MAX_PATCH_BYTES >> 20, MAX_STACK_BYTES >> 20; "nothing was written; make the change smaller");
-            }
-        }
-        self.edits.insert("series".into(), Some(self.text.into_bytes()));
-        rewrite::folder(&self.dir, &self.edits)
-    }
+        Some((above, old)) => format!("{above}{}\n", line(entry, lines[old.line - 1])),
+        None => line(entry, "") + "\n",
+    };
+    let mut parts: Vec<_> = entries.iter().map(part).collect();
+    let last_kept = entries.iter().rposition(|entry| kept.contains_key(&entry.name));
+    parts.insert(last_kept.map_or(0, |at| at + 1), comments + &lines[next..].concat());
+    let mut series = Vec::new();
+    parts.iter().for_each(|part| super::lines::append(&mut series, part.as_bytes()));
+    Ok(text[..text.len() - body.len()].to_owned() + str::from_utf8(&series)?)
 }

@@ -3,9 +3,10 @@
 use super::apply;
 use super::diff::Diff;
 use super::tree::Tree;
-use crate::catalog::{Catalog, Origin, Recipe};
+use crate::catalog::{Catalog, Name, Pin, Recipe};
 use crate::fetch::excerpt::Excerpt;
 use crate::fetch::{self, Fetcher};
+use crate::refuse;
 use crate::support::files;
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -15,7 +16,6 @@ use tempfile::TempDir;
 
 pub struct Source<'a> {
     fetcher: &'a Fetcher,
-    catalog: &'a Catalog,
     pub recipe: &'a Recipe,
     dir: TempDir,
     /// Every file and link of the source, sorted; none, before the first load.
@@ -23,18 +23,13 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(fetcher: &'a Fetcher, catalog: &'a Catalog, recipe: &'a Recipe) -> Result<Self> {
-        Ok(Self { fetcher, catalog, recipe, dir: fetcher.store.temp_dir()?, paths: Vec::new() })
+    pub fn new(fetcher: &'a Fetcher, recipe: &'a Recipe) -> Result<Self> {
+        Ok(Self { fetcher, recipe, dir: fetcher.store.temp_dir()?, paths: Vec::new() })
     }
 
     /// The source, with the files that `diffs` touch loaded.
-    pub fn under(
-        fetcher: &'a Fetcher,
-        catalog: &'a Catalog,
-        recipe: &'a Recipe,
-        diffs: &[Diff],
-    ) -> Result<Self> {
-        let mut source = Self::new(fetcher, catalog, recipe)?;
+    pub fn under(fetcher: &'a Fetcher, recipe: &'a Recipe, diffs: &[Diff]) -> Result<Self> {
+        let mut source = Self::new(fetcher, recipe)?;
         if !diffs.is_empty() {
             source.load(&apply::touched(diffs))?;
         }
@@ -84,31 +79,31 @@ impl<'a> Source<'a> {
     }
 
     fn copy(&mut self, wanted: &BTreeSet<PathBuf>) -> Result<()> {
-        let (whole, mut paths): (_, Vec<OsString>) = match &self.recipe.source.origin {
-            Origin::Folder(folder) => {
-                let folder = self.catalog.dir().join(folder);
-                let paths = files::walk(&folder)?.into_iter().map(|(path, _)| path.into());
-                (Some((folder, wanted.clone())), paths.collect())
-            }
-            Origin::Archive(pin) => {
-                // What a build has unpacked need not be decoded again.
-                let selection = &self.recipe.source.selection;
-                let key = fetch::source::key(pin, selection);
-                let unpacked = self.fetcher.store.get(fetch::source::KIND, key)?;
-                let is_unpacked = |path: &PathBuf| unpacked.is_some() && selection.contains(path);
-                let (near, far) = wanted.iter().cloned().partition(is_unpacked);
-                let excerpt = Excerpt::take(self.fetcher, pin, &far)?;
-                excerpt.copy_into(self.dir())?;
-                (
-                    unpacked.map(|entry| (entry.files, near)),
-                    excerpt.paths().map(Into::into).collect(),
-                )
-            }
-        };
-        paths.sort();
-        self.paths = paths;
-        let Some((folder, near)) = whole else { return Ok(()) };
+        let (pin, selection) = (archive(self.recipe)?, &self.recipe.source.selection);
+        // What a build has unpacked need not be decoded again.
+        let unpacked =
+            self.fetcher.store.get(fetch::source::KIND, fetch::source::key(pin, selection))?;
+        let is_unpacked = |path: &PathBuf| unpacked.is_some() && selection.contains(path);
+        let (near, far): (BTreeSet<_>, _) = wanted.iter().cloned().partition(is_unpacked);
+        let excerpt = Excerpt::take(self.fetcher, pin, &far)?;
+        excerpt.copy_into(self.dir())?;
+        self.paths = excerpt.paths().map(Into::into).collect();
+        self.paths.sort();
+        let Some(unpacked) = unpacked else { return Ok(()) };
         let mut present = near.iter().filter(|path| self.has_file(path));
-        present.try_for_each(|path| files::copy(&folder.join(path), &self.dir().join(path)))
+        present.try_for_each(|path| files::copy(&unpacked.files.join(path), &self.dir().join(path)))
     }
+}
+
+/// The archive that the recipe's patches go on. A source that is a folder takes none.
+pub fn archive(recipe: &Recipe) -> Result<&Pin> {
+    let Some(pin) = recipe.pin() else {
+        refuse!("the source of {} is a folder of the catalog, which is built as it stands, with no patches", recipe.name; "edit that folder, or pin an archive in {}", recipe.document.path);
+    };
+    Ok(pin)
+}
+
+/// The recipes that are built from the source of `owner`, and so share its stack.
+pub fn sharers<'a>(catalog: &'a Catalog, owner: &'a Name) -> impl Iterator<Item = &'a Recipe> {
+    catalog.recipes.values().filter(move |recipe| recipe.source.owner == *owner)
 }

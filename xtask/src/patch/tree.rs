@@ -1,7 +1,7 @@
 //! A source as patches leave it: a folder that is only read, under changes that are held in memory.
 
-use super::diff::{Diff, EMPTY_BLOB, FileDiff, Mode, Move};
-use super::place;
+use super::diff::{Diff, EMPTY_BLOB, FileDiff, MAX_PATH_BYTES, Mode, Move};
+use super::{lines, place};
 use crate::support::{files, git, process};
 use anyhow::Result;
 use fs_err as fs;
@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -92,6 +92,11 @@ impl Tree {
 
     pub fn get(&self, path: &Path) -> Result<Option<File>> {
         self.changes.get(path).cloned().map_or_else(|| File::read(&self.base.join(path)), Ok)
+    }
+
+    /// The files that `changes` would replace.
+    pub fn before(&self, changes: &Changes) -> Result<Changes> {
+        changes.keys().map(|path| Ok((path.clone(), self.get(path)?))).collect()
     }
 
     /// Makes the changes that an [`Self::attempt`] found.
@@ -184,8 +189,11 @@ impl Draft<'_> {
             return Ok(Err(Cause::Other("is to be deleted, but has other content".into())));
         }
         let new = File { bytes: bytes.into(), mode: diff.head.new_mode.unwrap_or(old.mode) };
-        if new.mode == Mode::Symlink && diff.new.is_some() && leaves_tree(to, &new.bytes) {
-            return Ok(Err(Cause::Other("would be a link to outside the source tree".into())));
+        if new.mode == Mode::Symlink
+            && diff.new.is_some()
+            && let Some(why) = bad_link(to, &new.bytes)
+        {
+            return Ok(Err(Cause::Other(why.into())));
         }
         if diff.head.moved == Some(Move::Rename) && self.get(from)?.as_ref() == Some(&old) {
             self.changes.insert(from.to_owned(), None);
@@ -235,9 +243,18 @@ impl Draft<'_> {
     }
 }
 
-fn leaves_tree(link: &Path, target: &[u8]) -> bool {
+/// Why there must be no link at `link` to `target`, if there must not.
+fn bad_link(link: &Path, target: &[u8]) -> Option<&'static str> {
+    if target.is_empty() || target.contains(&0) || target.len() > MAX_PATH_BYTES {
+        return Some("would be a link whose target is no path");
+    }
     let target = Path::new(OsStr::from_bytes(target));
-    target.is_absolute() || crate::fetch::archive::link_destination(link, target).is_none()
+    // `name/..` may lead anywhere, since `name` may be a link too.
+    let mut below = target.components().skip_while(|part| !matches!(part, Component::Normal(_)));
+    let leaves = target.is_absolute()
+        || below.any(|part| part == Component::ParentDir)
+        || crate::fetch::archive::link_destination(link, target).is_none();
+    leaves.then_some("could be a link to outside the source tree")
 }
 
 /// What the hunks or the binary data of `diff` make of `old`.
@@ -249,7 +266,7 @@ fn content(diff: &FileDiff, old: &File) -> Result<Result<Vec<u8>, Cause>> {
     if diff.head.binary {
         return binary(diff, old);
     }
-    let lines = place::lines(&old.bytes);
+    let lines = lines::of(&old.bytes);
     Ok(match place::all(&lines, &diff.hunks) {
         Ok(places) => Ok(place::splice(&lines, &diff.hunks, &places)),
         Err(index) => Err(Cause::Hunk(index, diff.hunks[index].to_string())),
@@ -261,7 +278,7 @@ fn binary(diff: &FileDiff, old: &File) -> Result<Result<Vec<u8>, Cause>> {
     let dir = tempfile::tempdir()?;
     let file = dir.path().join("file");
     fs::write(&file, &old.bytes)?;
-    let data = place::lines(&diff.text).into_iter().skip_while(|line| !line.starts_with(b"index "));
+    let data = lines::of(&diff.text).into_iter().skip_while(|line| !line.starts_with(b"index "));
     let data = data.collect::<Vec<_>>().concat();
     // git writes zeros for a side with no file; here that side is an empty one.
     let data = bstr::ByteSlice::replacen(&data[..], "0".repeat(EMPTY_BLOB.len()), EMPTY_BLOB, 1);

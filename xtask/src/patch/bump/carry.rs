@@ -5,7 +5,7 @@ use super::report::{Outcome, Problem, shown};
 use super::sources::Sources;
 use super::stale::Versions;
 use crate::patch::diff::{Diff, FileDiff, Move};
-use crate::patch::place;
+use crate::patch::lines;
 use crate::patch::tree::{Cause, Changes, Tree};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -68,7 +68,7 @@ pub struct Rules<'a> {
 /// The commits of a patch file, each with its description.
 pub fn commits(diff: &Diff) -> Vec<Diff> {
     let groups = diff.files.chunk_by(|_, next| {
-        !place::lines(&next.lead).into_iter().any(crate::patch::header::opens_commit)
+        !lines::of(&next.lead).into_iter().any(crate::patch::header::opens_commit)
     });
     let commit = |(index, files): (usize, &[FileDiff])| Diff {
         header: if index == 0 { diff.header.clone() } else { files[0].lead.clone() },

@@ -6,8 +6,9 @@ use super::sources::Sources;
 use super::state::{Decisions, State, Waiting};
 use crate::catalog::{Catalog, Pin, Selection};
 use crate::fetch::Fetcher;
+use crate::patch::commit::Message;
 use crate::patch::diff::quote;
-use crate::patch::repo::{Message, Repo};
+use crate::patch::repo::Repo;
 use crate::patch::tree::File;
 use crate::patch::worktree;
 use crate::support::digest::Digest;
@@ -90,7 +91,7 @@ impl Desk {
             wanted.contains(path)
         })?;
         files::remove(&self.repo.dir)?;
-        Repo::init(&self.repo.dir)?.fill(temp.path(), &[])
+        Repo::init(&self.repo.dir)?.fill(&[temp.path()], &[])
     }
 
     /// Commits the steps that are `done`, and leaves the conflict of `step` on top of them.

@@ -6,7 +6,7 @@ use super::sources::{self, Sources};
 use super::stale::Versions;
 use super::text;
 use crate::patch::diff::Mode;
-use crate::patch::place;
+use crate::patch::lines;
 use crate::patch::tree::File;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -247,7 +247,7 @@ impl Carrier<'_> {
                 return self.found.gone.push(problem);
             }
             Some(text) => {
-                let lines = place::lines(text).into_iter().map(|line| self.renewed(merge, line));
+                let lines = lines::of(text).into_iter().map(|line| self.renewed(merge, line));
                 problem.fix = shown(" ", &lines.collect::<Vec<_>>());
             }
             None => self.found.unfixable = true,

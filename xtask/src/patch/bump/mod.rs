@@ -26,14 +26,16 @@ pub use memory::EARLIER_RECIPES;
 pub use report::{Outcome, PatchReport, Problem, Report};
 pub use state::{refuse_if_under_way, under_way};
 
+use super::diff::Diff;
 use super::rewrite;
 use crate::catalog::{Catalog, Name, Recipe, Version};
 use crate::fetch::Fetcher;
 use crate::refuse;
 use crate::store::Lock;
 use crate::support::digest::Digest;
+use crate::support::error::{Status, hinted};
 use crate::support::files;
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use chain::{Parsed, Step};
 use desk::Desk;
 use memory::Memory;
@@ -96,7 +98,7 @@ impl Bumper<'_> {
         {
             let diff = match answer {
                 Answer::Skip => Vec::new(),
-                Answer::Resolved => desk.resolution(waiting)?,
+                Answer::Resolved => this.vet(&state, waiting.key, desk.resolution(waiting)?)?,
                 Answer::Fix if desk.is_untouched(waiting)? => this.fix(&state, waiting.key)?,
                 Answer::Fix => {
                     refuse!("{} has changes that --fix would lose", desk.repo.dir.display(); "finish there, and run `oxcart bump --continue`")
@@ -119,7 +121,8 @@ impl Bumper<'_> {
 
     /// Keeps other commands off the stack, and reads the catalog as the last of them left it.
     fn lock(&self, owner: &Name) -> Result<(Lock, Catalog)> {
-        let lock = rewrite::lock(&self.fetcher.store, self.catalog, owner)?;
+        let lock =
+            rewrite::lock(&self.fetcher.store, self.catalog, self.catalog.recipe(owner.as_str())?)?;
         Ok((lock, Catalog::load(self.catalog.dir())?))
     }
 
@@ -223,6 +226,21 @@ impl Bumper<'_> {
                 refuse!("there is no fix for all of this conflict"; "resolve it by hand, and run `oxcart bump --continue`");
             };
             output::diff_of(&step.before, &step.carried.changes.fixed)
+        })
+    }
+
+    /// Refuses a resolution that would not settle its conflict, which would be laid out again over it.
+    fn vet(&self, state: &State, key: Digest, resolution: Vec<u8>) -> Result<Vec<u8>> {
+        let unfit = |why: anyhow::Error| {
+            let hint = "your work is still in the tree; undo that part of it, and run `oxcart bump --continue`";
+            hinted(Status::Conflict, why.context("a patch cannot hold this resolution"), hint)
+        };
+        let diff = Diff::parse(&resolution, 1).map_err(unfit)?;
+        self.attempt(state, &state.decisions()?.with(key, diff.clone()), |attempt| {
+            for step in attempt.steps.iter().filter(|step| Decisions::key(step.patch) == key) {
+                step.before.attempt(&diff)?.map_err(|failure| unfit(anyhow!("{failure}")))?;
+            }
+            Ok(resolution)
         })
     }
 

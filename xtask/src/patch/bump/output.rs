@@ -2,12 +2,13 @@
 
 use super::carry;
 use super::chain::{Parsed, Step};
-use crate::catalog::stack::{Entry, parse_series};
+use crate::catalog::Stack;
+use crate::catalog::stack::Entry;
 use crate::patch::diff::{Diff, FileDiff};
-use crate::patch::repo;
+use crate::patch::header::without_diffstat;
 use crate::patch::rewrite::Edits;
-use crate::patch::series::without_options;
 use crate::patch::tree::{Changes, Tree};
+use crate::patch::{repo, series};
 use crate::support::files;
 use anyhow::{Result, ensure};
 use fs_err as fs;
@@ -38,23 +39,24 @@ pub fn edits(
                 Some(patch.bytes.clone())
             }
             None => {
-                entries.push(Entry { strip: 1, reverse: false, ..step.patch.entry.clone() });
+                entries.push(series::plain(&step.patch.entry));
                 Some(refreshed(step)?)
             }
         };
         edits.insert(name.as_str().into(), bytes);
     }
     if !stack.stack.series.is_empty() || !entries.is_empty() {
-        edits.insert("series".into(), Some(series(&entries, stack, existing)?.into_bytes()));
+        edits.insert(
+            "series".into(),
+            Some(series_of(&entries, &stack.stack, &existing.stack)?.into_bytes()),
+        );
     }
     Ok(edits)
 }
 
 /// The diff that makes `changes` in `tree`.
 pub fn diff_of(tree: &Tree, changes: &Changes) -> Result<Vec<u8>> {
-    let file = |path: &std::path::PathBuf| Ok((path.clone(), tree.get(path)?));
-    let before = changes.keys().map(file).collect::<Result<Changes>>()?;
-    Ok(repo::render(&before, &[changes])?.concat())
+    Ok(repo::render(&tree.before(changes)?, &[changes])?.concat())
 }
 
 /// The patch with its descriptions as they were, and a diff for the new version.
@@ -75,7 +77,7 @@ fn refreshed(step: &Step) -> Result<Vec<u8>> {
         let spared = spare(commit, &fresh, &tree, changes)?;
         let diff = if plain && makes(&spared)? { spared } else { fresh };
         ensure!(makes(&diff)?, "{}: the new diff does not apply", step.patch.entry.name);
-        bytes.extend(repo::with_header(&commit.header, &diff));
+        bytes.extend([without_diffstat(&commit.header), diff].concat());
         tree.record(changes);
     }
     Ok([bytes, step.diff.trailer.clone()].concat())
@@ -101,37 +103,14 @@ fn spare(old: &Diff, fresh: &[u8], tree: &Tree, changes: &Changes) -> Result<Vec
     Ok(bytes)
 }
 
-fn line(entry: &Entry) -> String {
-    let strip = if entry.strip == 1 { String::new() } else { format!(" -p{}", entry.strip) };
-    format!("{}{strip}{}", entry.name, if entry.reverse { " -R" } else { "" })
-}
-
 /// A series of `entries`, with the comments of the one that needs the least change.
-fn series(entries: &[Entry], stack: &Parsed, existing: &Parsed) -> Result<String> {
-    let lines_of = |parsed: &Parsed| {
-        Vec::from_iter(parsed.stack.patches.iter().map(|patch| line(&patch.entry)))
-    };
-    if !existing.stack.series.is_empty()
-        && lines_of(existing) == Vec::from_iter(entries.iter().map(line))
-    {
-        return Ok(existing.stack.series.clone());
+fn series_of(entries: &[Entry], stack: &Stack, existing: &Stack) -> Result<String> {
+    let line = |entry| series::line(entry, "");
+    let listed = existing.patches.iter().map(|patch| line(&patch.entry));
+    if !existing.series.is_empty() && listed.eq(entries.iter().map(line)) {
+        return Ok(existing.series.clone());
     }
     // quilt would take a BOM or a CR for a part of a name.
-    let text = stack.stack.series.trim_start_matches('\u{feff}');
-    let old = parse_series(&stack.stack.path, text)?;
-    let (mut series, mut entries) = (Vec::new(), entries.iter().peekable());
-    let is_added = |entry: &&Entry| old.iter().all(|old| old.name != entry.name);
-    for (text, number) in text.lines().zip(1..) {
-        let Some(old) = old.iter().find(|entry| entry.line == number) else {
-            series.push(text.to_owned());
-            continue;
-        };
-        series.extend(std::iter::from_fn(|| entries.next_if(is_added)).map(line));
-        series.extend(entries.next_if(|entry| entry.name == old.name).map(|entry| {
-            let bare = without_options(entry, text);
-            let with_options = bare.replacen(entry.name.as_str(), &line(entry), 1);
-            if line(entry) == line(old) { text.to_owned() } else { with_options }
-        }));
-    }
-    Ok(series.into_iter().chain(entries.map(line)).map(|line| line + "\n").collect())
+    let lines = stack.series.trim_start_matches('\u{feff}').lines();
+    series::rewrite(&String::from_iter(lines.flat_map(|line| [line, "\n"])), entries)
 }

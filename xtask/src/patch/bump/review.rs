@@ -6,18 +6,14 @@ use super::report::LicenseChange;
 use super::state::State;
 use crate::catalog::{Catalog, Recipe, RelPath};
 use crate::patch::diff::Diff;
+use crate::patch::source::sharers;
 use crate::patch::tree::Changes;
 use anyhow::Result;
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
 
-/// The recipes that are built from the source that moves.
-fn users<'a>(catalog: &'a Catalog, state: &'a State) -> impl Iterator<Item = &'a Recipe> {
-    catalog.recipes.values().filter(|recipe| recipe.source.owner == state.recipe)
-}
-
 pub fn license_files<'a>(catalog: &'a Catalog, state: &'a State) -> BTreeSet<&'a RelPath> {
-    users(catalog, state).flat_map(|recipe| &recipe.license_files).collect()
+    sharers(catalog, &state.recipe).flat_map(|recipe| &recipe.license_files).collect()
 }
 
 pub fn licenses(catalog: &Catalog, state: &State, rules: &Rules) -> Result<Vec<LicenseChange>> {
@@ -64,7 +60,7 @@ pub fn notes(catalog: &Catalog, state: &State, rules: &Rules, text: &str) -> Vec
         }
     }
     let sources = rules.sources;
-    for recipe in users(catalog, state) {
+    for recipe in sharers(catalog, &state.recipe) {
         for path in
             recipe.source.selection.unpack.iter().filter(|path| sources.lost_folder(path.as_ref()))
         {

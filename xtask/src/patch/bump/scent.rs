@@ -3,7 +3,7 @@
 use super::text;
 use crate::fetch::excerpt::{Excerpt, Sieve};
 use crate::patch::diff::Diff;
-use crate::patch::place;
+use crate::patch::lines;
 use crate::patch::tree::File;
 use crate::support::digest::Digest;
 use anyhow::Result;
@@ -64,7 +64,7 @@ impl<'a> Scent<'a> {
         let mut owners: HashMap<&[u8], (&Path, bool)> = HashMap::new();
         let mut samples = Vec::new();
         for (&path, text) in &texts {
-            let mut lines = place::lines(text);
+            let mut lines = lines::of(text);
             lines.retain(|line| line.len() > SHORTEST_TELLING_LINE || text.len() < 4096);
             // Boilerplate stands at the top, and a sample of the rest will do.
             let step = lines.len() / (2 * LINES_OF_A_FILE) + 1;

@@ -7,7 +7,7 @@ use crate::fetch::Fetcher;
 use crate::fetch::excerpt::Excerpt;
 use crate::patch::diff::Diff;
 use crate::patch::tree::{File, Tree};
-use crate::patch::{apply, place};
+use crate::patch::{apply, lines};
 use crate::support::files;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -68,7 +68,7 @@ impl Sources {
             return Ok(None);
         };
         let saying = |file: &File| {
-            let lines = place::lines(&file.bytes).into_iter().filter(|line| !text::is_blank(line));
+            let lines = lines::of(&file.bytes).into_iter().filter(|line| !text::is_blank(line));
             lines.map(text::key).collect::<Vec<_>>()
         };
         let mut ranked = Vec::new();
@@ -91,7 +91,7 @@ impl Sources {
     /// Where in another file than `path` most of these `lines` of it stand now.
     pub fn whereabouts(&self, path: &Path, lines: &[&[u8]]) -> Option<String> {
         let found = self.leads(path).filter_map(|(other, file)| {
-            let (count, line) = densest(&place::lines(&file.bytes), lines)?;
+            let (count, line) = densest(&lines::of(&file.bytes), lines)?;
             // An old file may always have had a few of them.
             let is_new = self.is_new(other);
             (is_new || count > 3).then_some((count, is_new, other, line))

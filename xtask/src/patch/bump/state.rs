@@ -136,6 +136,11 @@ impl Decisions {
         Digest::of_value(&(&patch.entry.name, Digest::of(patch.body())))
     }
 
+    pub fn with(mut self, key: Digest, diff: Diff) -> Self {
+        self.0.insert(key, diff);
+        self
+    }
+
     pub fn of(&self, patch: &Patch) -> Option<&Diff> {
         self.0.get(&Self::key(patch))
     }

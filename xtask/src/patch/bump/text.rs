@@ -1,5 +1,6 @@
 //! Source text as the rules see it: lines that say something, words, and how two versions line up.
 
+use crate::patch::lines::margin;
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffOp};
 use std::collections::{HashMap, HashSet};
@@ -38,10 +39,6 @@ pub fn is_comment(line: &[u8]) -> bool {
     }
 }
 
-pub fn indentation(line: &[u8]) -> &[u8] {
-    &line[..line.iter().take_while(|byte| b" \t".contains(byte)).count()]
-}
-
 pub fn is_word_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii()
 }
@@ -68,7 +65,7 @@ pub fn names<'a>(lines: &[&'a [u8]]) -> HashSet<&'a [u8]> {
 /// The macros, functions and types that these lines define, each with the index of its line.
 pub fn definitions<'a>(lines: &[&'a [u8]]) -> Vec<(usize, &'a [u8])> {
     let defined = |(index, line): (usize, &&'a [u8])| {
-        let outermost = indentation(line).is_empty() && !is_comment(line);
+        let outermost = margin(line).is_empty() && !is_comment(line);
         let opens_body = line.trim_ascii_end().last().is_some_and(|last| b"{:,".contains(last))
             || lines.get(index + 1).is_some_and(|next| next.trim_ascii() == b"{");
         let name = match words(line).take(2).collect::<Vec<_>>()[..] {

@@ -1,15 +1,18 @@
 //! The lines that open a file's diff: its names, and git's modes, renames and binary data.
 
 use super::{Cursor, Range, without_ending};
+use crate::patch::pattern::pattern;
 use anyhow::{Context, Result, anyhow, bail};
 use bstr::{ByteSlice, ByteVec};
-use regex::bytes::Regex;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 pub const EMPTY_BLOB: &str = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+
+/// Half of what Linux takes, which leaves room for the folder that holds the source.
+pub const MAX_PATH_BYTES: usize = 2048;
+const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -63,7 +66,9 @@ impl Head {
         let first = cursor.at + 1;
         cursor.take("Index: ");
         cursor.take("=====");
-        while ["RCS file: ", "retrieving revision "].iter().any(|cvs| cursor.take(cvs).is_some()) {}
+        for cvs in ["RCS file: ", "retrieving revision ", "retrieving revision "] {
+            cursor.take(cvs);
+        }
         if let Some(names) = cursor.take("diff --git ") {
             head.git_lines(names, cursor).with_context(|| format!("line {}", cursor.at))?;
         } else {
@@ -72,8 +77,11 @@ impl Head {
         let (one, two, three) = (cursor.peek(0), cursor.peek(1), cursor.peek(2));
         let unified = one.starts_with(b"--- ") && two.starts_with(b"+++ ");
         let context = one.starts_with(b"*** ") && two.starts_with(b"--- ");
-        if unified && Range::pair(three).is_some() || context && three.starts_with(b"********") {
-            let (old, new) = (name(&one[4..]), name(&two[4..]));
+        let ranges = Range::pair(three);
+        if unified && ranges.is_some() || context && three.starts_with(b"********") {
+            let is_empty =
+                ranges.map_or([true; 2], |(old, new)| [old, new].map(|it| it.start == 0));
+            let (old, new) = (name(&one[4..], is_empty[0]), name(&two[4..], is_empty[1]));
             let (created, deleted) =
                 (head.git && head.old.is_none(), head.git && head.new.is_none());
             (head.old, head.new) = (old.filter(|_| !created), new.filter(|_| !deleted));
@@ -86,7 +94,7 @@ impl Head {
             );
         } else if let Some(names) = binary_names(one) {
             if !head.git {
-                (head.old, head.new) = (name(names.0), name(names.1));
+                (head.old, head.new) = (name(names.0, true), name(names.1, true));
             }
             head.opaque = true;
             cursor.at += 1;
@@ -180,31 +188,29 @@ pub fn path_of(name: &[u8], strip: u32) -> Result<PathBuf> {
     if parts.iter().any(outside) {
         bail!("the path `{}` lies outside the source tree", bstr::join("/", &parts).as_bstr());
     }
+    if name.len() > MAX_PATH_BYTES || parts.iter().any(|part| part.len() > MAX_NAME_BYTES) {
+        bail!("a path passes the limit of {MAX_PATH_BYTES} bytes, or of {MAX_NAME_BYTES} a name");
+    }
     let path: PathBuf =
         parts.into_iter().filter(|part| part != b".").map(OsStr::from_bytes).collect();
     let short = || anyhow!("`{}` has too few folders for -p{strip}", name.as_bstr());
     Some(path).filter(|path| !path.as_os_str().is_empty()).ok_or_else(short)
 }
 
-/// The name on a `---` or `+++` line, unless it, or a date at the epoch, says there is no file.
-fn name(line: &[u8]) -> Option<Vec<u8>> {
-    static DATE: LazyLock<Regex> = LazyLock::new(|| {
-        let date = r"\d{4}-\d\d-\d\d |(Mon|Tue|Wed|Thu|Fri|Sat|Sun) [A-Z][a-z]{2} ";
-        Regex::new(&format!(r"(?-u) +({date}|\((revision |working copy|nonexistent|date ))"))
-            .unwrap()
-    });
-    static EPOCH: LazyLock<Regex> = LazyLock::new(|| {
-        let iso = r"(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]\d";
-        Regex::new(&format!(
-            r"(?-u){iso}|Jan +1 \d\d:\d\d:00 1970|Dec 31 \d\d:\d\d:00 1969|\(nonexistent\)"
-        ))
-        .unwrap()
-    });
+/// The name on a `---` or `+++` line, unless it says that there is no file. So does a date at the
+/// epoch, but only on a side that `is_empty`: some archives give every file that date.
+fn name(line: &[u8], is_empty: bool) -> Option<Vec<u8>> {
+    let day = r"\d{4}-\d\d-\d\d |(Mon|Tue|Wed|Thu|Fri|Sat|Sun) [A-Z][a-z]{2} ";
+    let stamp = pattern!(&format!(r" +({day}|\((revision |working copy|nonexistent|date ))"));
+    let iso = r"(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]\d";
+    let epoch = pattern!(&format!(
+        r"{iso}|Jan +1 \d\d:\d\d:00 1970|Dec 31 \d\d:\d\d:00 1969|\(nonexistent\)"
+    ));
     let line = line.trim_ascii();
-    let end = line.find_byte(b'\t').or_else(|| Some(DATE.find(line)?.start()));
+    let end = line.find_byte(b'\t').or_else(|| Some(stamp.find(line)?.start()));
     let (name, date) = line.split_at(end.unwrap_or(line.len()));
     let name = name.trim_ascii_end();
-    (name != b"/dev/null" && (date.is_empty() || !EPOCH.is_match(date))).then(|| unquote(name))
+    (name != b"/dev/null" && !(is_empty && epoch.is_match(date))).then(|| unquote(name))
 }
 
 /// Whether the start of git's name for some content says that there is none.
@@ -232,8 +238,6 @@ fn split_names(names: &[u8], target: Option<&[u8]>) -> (Vec<u8>, Vec<u8>) {
 
 /// Undoes the C-style quotes that git and diff put round an unusual name.
 fn unquote(name: &[u8]) -> Vec<u8> {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)\\([0-3][0-7]{2}|.)").unwrap());
     let Some(inner) = name.strip_prefix(b"\"").and_then(|name| name.strip_suffix(b"\"")) else {
         return name.to_vec();
     };
@@ -241,7 +245,7 @@ fn unquote(name: &[u8]) -> Vec<u8> {
         &[letter] => [b"abtnvfr".find_byte(letter).map_or(letter, |at| at as u8 + 7)],
         octal => [octal.iter().fold(0, |byte, digit| byte * 8 + (digit - b'0'))],
     };
-    ESCAPE.replace_all(inner, byte).into_owned()
+    pattern!(r"\\([0-3][0-7]{2}|.)").replace_all(inner, byte).into_owned()
 }
 
 /// A path in C-style quotes, as git reads it.

@@ -1,11 +1,10 @@
 //! Hunks, and their unified form.
 
 use super::Cursor;
+use crate::patch::pattern::pattern;
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 use std::fmt;
-use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -48,11 +47,9 @@ impl Line {
 impl Range {
     /// The two ranges of a line that opens a unified hunk.
     pub fn pair(line: &[u8]) -> Option<(Self, Self)> {
-        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-            let range = "([0-9]{1,9})(?:,([0-9]{1,9}))?";
-            Regex::new(&format!(r"^@@ -{range} \+{range} ?@")).unwrap()
-        });
-        let found = line.starts_with(b"@@").then(|| OPENING.captures(line))??;
+        let range = "([0-9]{1,9})(?:,([0-9]{1,9}))?";
+        let opening = pattern!(&format!(r"\A@@ -{range} \+{range} ?@"));
+        let found = line.starts_with(b"@@").then(|| opening.captures(line))??;
         let number = |group| found.get(group)?.as_bytes().to_str().ok()?.parse().ok();
         let range = |at| Some(Self { start: number(at)?, count: number(at + 1).unwrap_or(1) });
         range(1).zip(range(3))

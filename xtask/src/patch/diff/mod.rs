@@ -6,13 +6,13 @@ mod context;
 mod head;
 mod hunk;
 
-pub use head::{EMPTY_BLOB, Head, Mode, Move, path_of, quote};
+pub use head::{EMPTY_BLOB, Head, MAX_PATH_BYTES, Mode, Move, path_of, quote};
 pub use hunk::{Hunk, Kind, Line, Range};
 
+use super::lines::{self, without_ending};
 use crate::catalog::stack::Patch;
 use crate::support::error::Hint;
 use anyhow::{Context, Result, anyhow};
-use bstr::ByteSlice;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -53,7 +53,7 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { lines: bytes.lines_with_terminator().collect(), at: 0 }
+        Self { lines: lines::of(bytes), at: 0 }
     }
 
     /// The line `ahead` lines on; an empty one, past the end.
@@ -71,12 +71,6 @@ impl<'a> Cursor<'a> {
         self.at += 1;
         Some(without_ending(rest))
     }
-}
-
-/// A line without its LF or CRLF.
-pub fn without_ending(line: &[u8]) -> &[u8] {
-    let line = line.strip_suffix(b"\n").unwrap_or(line);
-    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
 impl Diff {
@@ -149,6 +143,22 @@ impl Diff {
         let lines = self.files.iter().flat_map(|file| &file.hunks).flat_map(|hunk| &hunk.lines);
         lines.filter(|line| line.kind == kind).count()
     }
+}
+
+/// A diff by git, with the names quoted of each file that has no hunk and a space in its name.
+/// GNU patch finds those names only on the `diff --git` line, where it cannot tell them apart.
+pub fn quote_names(diff: &[u8]) -> Vec<u8> {
+    let Ok(parsed) = Diff::parse(diff, 1) else { return diff.to_vec() };
+    let text = |file: FileDiff| {
+        let lines = lines::of(&file.text);
+        if !file.hunks.is_empty() || lines[0].split(|&byte| byte == b' ').count() == 4 {
+            return file.text;
+        }
+        let old = Path::new("a").join(file.old.as_deref().unwrap_or(file.path()));
+        let names = [quote(&old), quote(&Path::new("b").join(file.path()))].join(&b' ');
+        [b"diff --git ", &names[..], b"\n", &lines[1..].concat()].concat()
+    };
+    parsed.files.into_iter().flat_map(text).collect()
 }
 
 fn hunks(cursor: &mut Cursor, crlf: bool) -> Result<Vec<Hunk>> {

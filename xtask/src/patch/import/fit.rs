@@ -3,13 +3,14 @@
 use super::explain::{self, WHOLE};
 use super::paths::{self, Mapping};
 use super::piece::Piece;
+use super::portable::is_portable;
 use super::recover::{self, Fits, Recovered};
 use super::sketch::{self, Sketches};
 use super::{mail, pattern, text};
-use crate::patch::diff::{Diff, FileDiff, Kind};
-use crate::patch::place;
+use crate::patch::diff::{Diff, Kind};
 use crate::patch::source::Source;
 use crate::patch::tree::{Cause, Changes, Tree};
+use crate::patch::{lines, place};
 use crate::refuse;
 use crate::support::error::Hint;
 use anyhow::Result;
@@ -18,7 +19,7 @@ use bstr::ByteSlice;
 #[derive(Debug)]
 pub enum Fit {
     /// The text is a patch to store as it is.
-    Exact(Changes, Vec<String>),
+    Exact(Recovered),
     /// The diff is to be written anew.
     Rewritten(Recovered),
     /// The source has the change already.
@@ -110,10 +111,15 @@ impl Parsed {
                 }
                 (Ok(changes), _) => {
                     notes.extend(cautions(&diff, tree, &changes)?);
-                    if self.piece.is_intact() && *mapping == Mapping::plain(1) && is_clean(&diff) {
-                        return Ok(Fit::Exact(changes, notes));
-                    }
-                    return Ok(Fit::Rewritten(Recovered { changes, notes, doubts: Vec::new() }));
+                    let is_exact = self.piece.is_intact()
+                        && *mapping == Mapping::plain(1)
+                        && is_portable(&diff);
+                    let recovered = Recovered { changes, notes, doubts: Vec::new() };
+                    return Ok(if is_exact {
+                        Fit::Exact(recovered)
+                    } else {
+                        Fit::Rewritten(recovered)
+                    });
                 }
                 (Err(_), Ok(_)) => return Ok(Fit::Upstream),
                 (Err(failure), _) if matches!(failure.cause, Cause::Other(_)) => {
@@ -145,28 +151,12 @@ impl Parsed {
     }
 }
 
-/// Whether quilt, git and dpkg-source all take the patch as it is.
-fn is_clean(diff: &Diff) -> bool {
-    let is_clean = |file: &FileDiff| {
-        let is_swapped = file.head.old.as_ref().is_some_and(|name| name.starts_with(b"b/"));
-        let has_two_names =
-            file.head.moved.is_none() && file.paths().any(|path| path != file.path());
-        let lacks_context = file.old.is_some()
-            && file.new.is_some()
-            && file.hunks.iter().any(|it| it.context() == (0, 0));
-        let is_odd = pattern!(r"^(\r?\n|\t|\*{15})|[^\n]\z").is_match(&file.text);
-        !(file.head.binary || is_swapped || has_two_names || lacks_context || is_odd)
-    };
-    let mut between = diff.files.iter().map(|file| &file.lead).chain([&diff.header]);
-    diff.files.iter().all(is_clean) && !between.any(|text| pattern!(r"^diff --git ").is_match(text))
-}
-
 /// How many lines, in all, the hunks of a sound patch lie from where they say.
 fn drift(diff: &Diff, tree: &Tree) -> Result<usize> {
     let mut total = 0;
     for file in &diff.files {
         let content = tree.draft().subject(file)?.1.unwrap_or_default().bytes;
-        let places = place::all(&place::lines(&content), &file.hunks).unwrap_or_default();
+        let places = place::all(&lines::of(&content), &file.hunks).unwrap_or_default();
         total += file
             .hunks
             .iter()
@@ -209,7 +199,7 @@ fn cautions(diff: &Diff, tree: &Tree, changes: &Changes) -> Result<Vec<String>> 
         {
             notes.push(recover::differs_from_index(file));
         }
-        let lines = place::lines(&content);
+        let lines = lines::of(&content);
         let places = place::all(&lines, &file.hunks).unwrap_or_default();
         for ((hunk, at), number) in file.hunks.iter().zip(places).zip(1..) {
             let before = hunk.before();

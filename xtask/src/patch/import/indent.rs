@@ -1,6 +1,7 @@
 //! Indents added lines whose own indentation was lost, to fit the lines around them.
 
 use super::pattern;
+use crate::patch::lines::margin;
 use bstr::ByteSlice;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,11 +17,6 @@ pub fn has_meaning(path: &Path, content: &[u8]) -> bool {
     let by_name = pattern!(&format!(r"(\A|/)({names})\z|\.({endings})(\.(in|cmake))?\z"));
     by_name.is_match(path.as_os_str().as_encoded_bytes())
         || pattern!(r"\A#!.*(python|make)").is_match(content)
-}
-
-/// The spaces and tabs that open a line.
-pub fn margin(line: &[u8]) -> &[u8] {
-    &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
 }
 
 /// What the file most often adds for one level.

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use fs_err as fs;
 use reqwest::Url;
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -72,12 +73,20 @@ impl Place {
         Some(plain.unwrap_or(&name).to_owned())
     }
 
-    fn beside(&self, name: &RelPath) -> Result<Self> {
-        Ok(match self {
+    fn beside(&self, name: &RelPath) -> Self {
+        match self {
             Self::Stdin => Self::File(name.as_str().into()),
             Self::File(path) => Self::File(path.with_file_name(name.as_str())),
-            Self::Url(url) => Self::Url(url.join(&format!("./{name}"))?),
-        })
+            Self::Url(url) => {
+                // The query stays, since it may name a branch.
+                let mut url = url.clone();
+                url.path_segments_mut()
+                    .expect("it has a host")
+                    .pop()
+                    .extend(name.as_str().split('/'));
+                Self::Url(url)
+            }
+        }
     }
 
     fn bytes(&self, fetcher: &Fetcher) -> Result<Vec<u8>> {
@@ -111,10 +120,10 @@ impl Place {
         if text::mentions_diff(&piece.text) {
             return Ok(Input::Text(piece));
         }
-        let text = piece.text.to_str_lossy().into_owned();
+        let text = piece.text.to_str_lossy().replace('\u{feff}', "");
         let entries = parse_series(&self.to_string(), &text);
         let is_there =
-            |entry: &Entry| matches!(self.beside(&entry.name), Ok(Self::File(it)) if it.is_file());
+            |entry: &Entry| matches!(self.beside(&entry.name), Self::File(it) if it.is_file());
         let by_name =
             piece.name.as_ref().is_some_and(|it| it.split(['.', '-']).any(|word| word == "series"));
         if !by_name && !entries.as_ref().is_ok_and(|entries| entries.iter().any(is_there)) {
@@ -127,7 +136,7 @@ impl Place {
         let mut series = Series { text, entries: Vec::new(), disabled: Vec::new() };
         let mut total = 0;
         for entry in entries {
-            let text = self.beside(&entry.name)?.bytes(fetcher);
+            let text = self.beside(&entry.name).bytes(fetcher);
             let text = text.with_context(|| format!("{self}:{}: {}", entry.line, entry.name))?;
             total += text.len() as u64;
             if total > MAX_STACK_BYTES {
@@ -136,15 +145,14 @@ impl Place {
             series.entries.push((entry, Piece { text, ..Piece::default() }.into_written()));
         }
         let comments = series.text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
-        for name in comments
-            .filter_map(|it| it.trim_start_matches('#').split_whitespace().next()?.parse().ok())
-        {
-            if let place @ Self::File(_) = self.beside(&name)?
-                && let Some(bytes) = place.bytes(fetcher).ok().filter(|it| text::mentions_diff(it))
+        let name = |it: &str| it.trim_start_matches('#').split_whitespace().next()?.parse().ok();
+        for name in comments.filter_map(name).collect::<BTreeSet<_>>() {
+            if let place @ Self::File(_) = self.beside(&name)
+                && let Some(text) = place.bytes(fetcher).ok().filter(|it| text::mentions_diff(it))
             {
                 series
                     .disabled
-                    .push((name, Piece { text: bytes, ..Piece::default() }.into_written().text));
+                    .push((name, Piece { text, ..Piece::default() }.into_written().text));
             }
         }
         Ok(series)

@@ -5,6 +5,7 @@ use crate::patch::diff::{FileDiff, path_of};
 use crate::patch::source::Source;
 use crate::patch::tree::Tree;
 use crate::refuse;
+use crate::support::error::Hint;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
@@ -62,26 +63,24 @@ pub fn require_inside(files: &[FileDiff]) -> Result<()> {
             let relative = name.strip_prefix(b"/").filter(|_| file.head.old.is_some());
             let inside =
                 path_of(relative.unwrap_or(name), 0).with_context(|| format!("line {}", file.line));
-            crate::support::error::Hint::hint(
-                inside,
-                "a patch may change only files of the source",
-            )?;
+            inside.hint("a patch may change only files of the source")?;
         }
     }
     Ok(())
 }
 
-/// The number of folders to strip that the names themselves suggest.
-fn usual_strip(files: &[FileDiff], source: &Source) -> u32 {
+/// The mapping that the names themselves suggest.
+pub fn usual(files: &[FileDiff], source: &Source) -> Mapping {
     let top = |name: &[u8]| name.split_once_str("/").map(|(top, _)| top.to_vec());
     let tops: Option<BTreeSet<_>> = files.iter().flat_map(names).map(top).collect();
-    let Some(tops) = tops else { return 0 };
+    let Some(tops) = tops else { return Mapping::plain(0) };
     let is_folder = |top: &Vec<u8>| source.below(&top.to_path_lossy()).next().is_some();
     let has_prefixes = |file: &FileDiff| {
         file.head.moved.is_none() && names(file).map(top).collect::<BTreeSet<_>>().len() > 1
     };
     let lettered = tops.iter().all(|top| top.len() == 1);
-    u32::from(lettered || files.iter().any(has_prefixes) || !tops.iter().any(is_folder))
+    let is_prefixed = lettered || files.iter().any(has_prefixes) || !tops.iter().any(is_folder);
+    Mapping::plain(is_prefixed.into())
 }
 
 /// The mapping that the names suggest, then others under which the source has every file that the
@@ -94,7 +93,7 @@ pub fn mappings(files: &[FileDiff], source: &Source, tree: &Tree) -> Vec<Mapping
     let found = |mapping: &Mapping| {
         changed.iter().filter(|file| mapping.paths(file).iter().any(exists)).count()
     };
-    let usual = Mapping::plain(usual_strip(files, source));
+    let usual = usual(files, source);
     if found(&usual) == changed.len() {
         return vec![usual];
     }
@@ -145,11 +144,6 @@ pub fn is_at_home(files: &[FileDiff], source: &Source) -> bool {
         Some(_) => paths(false).all(|path| source.has_file(&path)),
         None => paths(true).any(has_its_like),
     }
-}
-
-/// The mapping that the names suggest.
-pub fn usual(files: &[FileDiff], source: &Source) -> Mapping {
-    Mapping::plain(usual_strip(files, source))
 }
 
 /// The refusal for a patch none of whose files the source has.

@@ -108,11 +108,11 @@ impl Piece {
             patches = peel(&replies)?;
             patches.retain(|piece| text::mentions_diff(&piece.text));
         }
+        let subjects = Vec::from_iter(patches.iter().map(|it| Header::parse(&it.text).subject));
         for reply in replies {
             let subject = Header::parse(reply).subject;
-            let answered =
-                patches.iter_mut().filter(|it| Header::parse(&it.text).subject == subject);
-            answered.for_each(|patch| patch.trailers.extend(mail::trailers(reply)));
+            let answered = patches.iter_mut().zip(&subjects).filter(|(_, own)| **own == subject);
+            answered.for_each(|(patch, _)| patch.trailers.extend(mail::trailers(reply)));
         }
         let numbers: Option<Vec<_>> = patches.iter().map(|piece| number(&piece.text)).collect();
         let time = |piece: &Self| Header::parse(&piece.text).time().map(|time| time.0);

@@ -1,9 +1,10 @@
 //! Makes a file's new content from one reading of each damaged hunk.
 
 use super::align::{Reading, Step, squash};
-use super::indent::{self, Tabs, margin};
+use super::indent::{self, Tabs};
 use super::sketch::Sketch;
 use crate::patch::diff::Kind;
+use crate::patch::lines::margin;
 
 /// What became of the indentation in a patch's lines.
 #[derive(Clone, Copy, Debug)]
@@ -35,11 +36,9 @@ pub fn pairs<'a>(
 ) -> impl Iterator<Item = (Kind, &'a [u8], &'a [u8])> {
     let known =
         reading.steps.iter().filter(|step| step.kind != Kind::Added).zip(&file[reading.at..]);
-    known.filter(|(step, line)| step.rows == 1 && !line.trim_ascii().is_empty()).map(
-        |(step, line)| {
-            (step.kind, sketch.rows[step.row].text.trim_ascii_end(), line.trim_ascii_end())
-        },
-    )
+    known.filter(|(step, line)| step.rows == 1 && !squash(line).is_empty()).map(|(step, line)| {
+        (step.kind, sketch.rows[step.row].text.trim_ascii_end(), line.trim_ascii_end())
+    })
 }
 
 impl Margins {

@@ -5,7 +5,7 @@ use super::rebuild::{Margins, Rebuilt, pairs, rebuild};
 use super::sketch::{Sketch, Sketches};
 use super::{explain, indent, pattern};
 use crate::patch::diff::{FileDiff, Hunk, Kind, Line, Range};
-use crate::patch::place;
+use crate::patch::lines;
 use crate::patch::tree::{Changes, Failure, Tree};
 use crate::refuse;
 use anyhow::Result;
@@ -28,7 +28,7 @@ pub struct Fits<'a> {
 
 impl<'a> Fits<'a> {
     pub fn find(content: &'a [u8], hunks: &[Sketch], backwards: bool) -> Self {
-        let lines = place::lines(content);
+        let lines = lines::of(content);
         let squashed: Vec<_> = lines.iter().map(|line| squash(line)).collect();
         let readings =
             hunks.iter().map(|hunk| align::readings(hunk, &squashed, backwards)).collect();
@@ -48,8 +48,9 @@ impl<'a> Fits<'a> {
     fn choices(&self) -> Vec<Vec<&Reading>> {
         self.readings.iter().fold(vec![Vec::new()], |choices, next| {
             let longer = choices.iter().flat_map(|choice| {
-                let settled =
-                    choice.last().map_or(0, |last: &&Reading| last.end() - last.context().1);
+                let changes_end =
+                    |it: &&Reading| (it.end() - it.context().1).max(it.at + it.context().0);
+                let settled = choice.last().map_or(0, changes_end);
                 let after = next.all.iter().filter(move |it| it.at + it.context().0 >= settled);
                 after.map(|reading| [&choice[..], &[reading]].concat())
             });
@@ -112,9 +113,9 @@ pub fn recover(patch: &Sketches, tree: &Tree) -> Result<Recovered> {
 /// One hunk that turns all of `old` into `new`.
 fn replacement(old: &[u8], new: &[u8]) -> Hunk {
     let side = |kind, bytes| {
-        place::lines(bytes).into_iter().map(move |text| Line { kind, text: text.to_vec() })
+        lines::of(bytes).into_iter().map(move |text| Line { kind, text: text.to_vec() })
     };
-    let range = Range { start: usize::from(!old.is_empty()), count: place::lines(old).len() };
+    let range = Range { start: usize::from(!old.is_empty()), count: lines::of(old).len() };
     Hunk {
         old: range,
         lines: side(Kind::Removed, old).chain(side(Kind::Added, new)).collect(),

@@ -4,11 +4,10 @@ use super::fit::{Fit, Parsed};
 use super::input::Series;
 use super::paths::{self, Mapping};
 use super::piece::Piece;
-use super::recover::Recovered;
 use super::{Importer, Outcome, explain};
 use crate::catalog::stack::Entry;
 use crate::patch::diff::{Diff, FileDiff};
-use crate::patch::series::without_options;
+use crate::patch::series;
 use crate::patch::tree::{Changes, Tree};
 use crate::refuse;
 use crate::support::error::Hint;
@@ -17,13 +16,14 @@ use anyhow::{Context, Result};
 impl Importer<'_> {
     pub(super) fn add_series(&mut self, place: &str, series: Series) -> Result<()> {
         let mut lines: Vec<_> = series.text.lines().map(|line| Some(line.to_owned())).collect();
-        let count = series.entries.len();
+        let reported = self.reports.len();
         for (entry, piece) in series.entries {
             let line = &mut lines[entry.line - 1];
             let added = self.add_entry(&entry, piece, line);
             added.with_context(|| format!("{place}:{}: {}", entry.line, entry.name))?;
         }
-        if count > 0 && lines.iter().filter(|line| line.is_none()).count() == count {
+        let reports = &self.reports[reported..];
+        if !reports.is_empty() && reports.iter().all(|it| it.outcome == Outcome::Present) {
             return Ok(());
         }
         lines.iter().flatten().for_each(|line| self.series.push_line(line));
@@ -40,19 +40,21 @@ impl Importer<'_> {
         let name = &entry.name;
         if self.series.lists(name) && self.series.holds(name, &piece.text) {
             *line = None;
-            self.report(name, &piece, Outcome::Present, Vec::new());
+            self.report(name, &piece, Outcome::Present);
             return Ok(());
         }
         if self.series.is_taken(name) && !self.series.holds(name, &piece.text) {
             refuse!("the stack has another file of this name"; "rename one of the two, or remove the stack's with `oxcart patch drop`");
         }
+        let as_plain = line.as_ref().map(|line| series::line(&series::plain(entry), line));
         let parsed = Diff::parse(&piece.text, entry.strip).ok();
         let parsed = parsed.filter(|diff| !diff.files.is_empty() || piece.text.is_empty());
+        let is_readable = parsed.is_some();
         if let Some(diff) = parsed.map(|diff| if entry.reverse { diff.reversed() } else { diff }) {
             let settled = match self.tree.attempt(&diff)? {
                 Ok(changes) if diff.files.iter().any(|file| file.head.binary) => {
-                    *line = line.as_ref().map(|line| without_options(entry, line));
-                    self.report(name, &piece, Outcome::Imported, Vec::new());
+                    *line = as_plain;
+                    self.report(name, &piece, Outcome::Imported);
                     self.rewrite_later(name, diff.header, changes)?;
                     return Ok(());
                 }
@@ -65,7 +67,7 @@ impl Importer<'_> {
             match settled {
                 Ok((outcome, changes)) => {
                     self.tree.record(&changes);
-                    self.report(name, &piece, outcome, Vec::new());
+                    self.report(name, &piece, outcome);
                     self.series.put(name, piece.text);
                     return Ok(());
                 }
@@ -73,18 +75,26 @@ impl Importer<'_> {
                 Err(_) => {}
             }
         }
-        if self.mend_entry(entry, piece)? {
-            *line = line.as_ref().map(|line| without_options(entry, line));
+        if self.mend_entry(entry, piece.clone())? {
+            *line = as_plain;
+            return Ok(());
+        }
+        // With a file in it that is no patch, even `bump` could not read the stack.
+        self.report(name, &piece, Outcome::Upstream).stored = is_readable;
+        match is_readable {
+            true => self.series.put(name, piece.text),
+            false => *line = None,
         }
         Ok(())
     }
 
-    /// Adds an entry that quilt could not push as it is, and says whether it was rewritten for `-p1`.
+    /// Adds an entry that quilt could not push as it is, written for `-p1`, unless upstream has it all.
+    /// Says whether it did.
     fn mend_entry(&mut self, entry: &Entry, piece: Piece) -> Result<bool> {
         if entry.reverse {
             refuse!("it is damaged, and is to be applied backwards"; "{}", explain::WHOLE);
         }
-        let (bytes, reported) = (piece.text.clone(), self.reports.len());
+        let reported = self.reports.len();
         let (mut notes, pieces) = (Vec::new(), piece.peel().hint(explain::WHOLE)?);
         for piece in pieces {
             let parsed = Parsed::new(piece)?;
@@ -92,28 +102,19 @@ impl Importer<'_> {
             let as_said =
                 paths::require_inside(files).and_then(|()| parsed.fit_as(&said, &self.tree));
             match as_said.or_else(|_| parsed.fit(&mut self.source, &self.tree))? {
-                Fit::Exact(changes, notes) => {
-                    self.add_rewritten(
-                        &entry.name,
-                        &parsed,
-                        Recovered { changes, notes, ..Recovered::default() },
-                    )?;
+                Fit::Exact(it) | Fit::Rewritten(it) => {
+                    self.add_rewritten(&entry.name, &parsed, it)?
                 }
-                Fit::Rewritten(recovered) => self.add_rewritten(&entry.name, &parsed, recovered)?,
                 Fit::Upstream => {
                     notes.push("a commit in it is already applied, and is left out".into())
                 }
             }
         }
         let mut commits = self.reports.split_off(reported).into_iter();
-        if let Some(mut first) = commits.next() {
-            first.notes.extend(commits.flat_map(|commit| commit.notes).chain(notes));
-            self.reports.push(first);
-            return Ok(true);
-        }
-        self.report(&entry.name, &Piece::default(), Outcome::Upstream, Vec::new());
-        self.series.put(&entry.name, bytes);
-        Ok(false)
+        let Some(mut first) = commits.next() else { return Ok(false) };
+        first.notes.extend(commits.flat_map(|commit| commit.notes).chain(notes));
+        self.reports.push(first);
+        Ok(true)
     }
 }
 
@@ -121,14 +122,12 @@ impl Importer<'_> {
 fn remainder(tree: &Tree, diff: &Diff) -> Result<Option<Changes>> {
     let (mut tree, mut all, mut is_partly_there) = (tree.clone(), Changes::new(), false);
     let alone = |file: &FileDiff| -> Vec<FileDiff> {
-        match file.hunks.len() {
-            2.. if file.head.moved.is_none() => file
-                .hunks
-                .iter()
-                .map(|it| FileDiff { hunks: vec![it.clone()], ..file.clone() })
-                .collect(),
-            _ => vec![file.clone()],
+        if file.hunks.len() < 2 || file.head.moved.is_some() {
+            return vec![file.clone()];
         }
+        let bare =
+            FileDiff { lead: Vec::new(), text: Vec::new(), hunks: Vec::new(), ..file.clone() };
+        file.hunks.iter().map(|it| FileDiff { hunks: vec![it.clone()], ..bare.clone() }).collect()
     };
     for file in diff.files.iter().flat_map(alone) {
         let part = Diff { files: vec![file], ..Diff::default() };

@@ -1,7 +1,8 @@
 //! Reads a diff whose lines cannot be trusted to have their marks, their spaces or even to be there.
 
 use super::pattern;
-use crate::patch::diff::{Cursor, FileDiff, Head, Range, without_ending};
+use crate::patch::diff::{Cursor, FileDiff, Head, Range};
+use crate::patch::lines::without_ending;
 use anyhow::{Result, bail};
 
 /// A hunk as it arrived.

@@ -3,7 +3,7 @@
 //! Each function returns the text without its layer, or nothing if the text shows no sign of it.
 
 use super::pattern;
-use crate::patch::diff::without_ending;
+use crate::patch::lines::{margin, without_ending};
 use bstr::ByteSlice;
 
 /// What opens a line that only a diff has.
@@ -74,7 +74,11 @@ pub fn html(text: &[u8]) -> Option<Vec<u8>> {
         let tags = pattern!(r"(?is)<(script|style)\b.*?</(script|style)>|<!--.*?-->|<[^>]*>");
         text = tags.replace_all(&text, b"").into_owned();
     }
-    Some(html_escape::decode_html_entities(&text.to_str_lossy()).as_bytes().to_vec())
+    // The patch's own bytes need not be UTF-8.
+    let decode = |part: std::str::Utf8Chunk| {
+        [html_escape::decode_html_entities(part.valid()).as_bytes(), part.invalid()].concat()
+    };
+    Some(text.utf8_chunks().flat_map(decode).collect())
 }
 
 /// A page turns indentation into these; one inside a line's text alone may be meant.
@@ -161,9 +165,7 @@ pub fn indentation(text: &[u8]) -> Option<Vec<u8>> {
     // Below the telling line there may be others, such as line numbers, that are set in less.
     let below = text[start..].lines().take_while(|line| matches!(line, [b' ' | b'\t', ..]));
     let widths = below.map(|line| {
-        super::indent::margin(line)
-            .len()
-            .max(usize::from(line.trim_ascii().is_empty()) * prefix.len())
+        margin(line).len().max(usize::from(line.trim_ascii().is_empty()) * prefix.len())
     });
     let margin = &prefix[..widths.min()?];
     let dedent = |line: &'_ [u8]| match line.strip_prefix(margin) {

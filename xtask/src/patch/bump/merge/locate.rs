@@ -2,6 +2,7 @@
 
 use super::{Fit, Merge, Placement, widen};
 use crate::patch::bump::text::{self, Edit};
+use crate::patch::lines::{margin, without_ending};
 use std::ops::Range;
 
 /// How far from an insertion a line that says something must still stand.
@@ -68,10 +69,8 @@ impl Merge<'_> {
         let pairs = around.filter_map(|line| Some((self.base[line], self.upstream[map[line]?])));
         let pairs: Vec<_> = pairs.filter(|(old, _)| !text::is_blank(old)).collect();
         // Each indentation that is near, and what became of it.
-        let mut shifts: Vec<_> = pairs
-            .iter()
-            .map(|(old, new)| (text::indentation(old), text::indentation(new)))
-            .collect();
+        let mut shifts: Vec<_> =
+            pairs.iter().map(|(old, new)| (margin(old), margin(new))).collect();
         shifts.sort();
         shifts.dedup();
         if shifts.windows(2).any(|pair| pair[0].0 == pair[1].0) {
@@ -84,12 +83,12 @@ impl Merge<'_> {
                 let (old, new) =
                     shifts.iter().rfind(|(old, _)| line.starts_with(old)).unwrap_or(&shifts[0]);
                 // A line further out than its neighbours stays that much further out.
-                let own = text::indentation(line).len().min(old.len());
+                let own = margin(line).len().min(old.len());
                 let new = &new[..(new.len() + own).checked_sub(old.len())?];
                 line.splice(..own, new.iter().copied());
             }
             if crlf[0] != crlf[1] && line.ends_with(b"\n") {
-                line.truncate(crate::patch::diff::without_ending(line).len());
+                line.truncate(without_ending(line).len());
                 line.extend(if crlf[1] { &b"\r\n"[..] } else { b"\n" });
             }
         }

@@ -10,7 +10,7 @@ mod render;
 pub use render::{Clash, Style, first_marker};
 
 use super::text::{self, Edit};
-use crate::patch::place;
+use crate::patch::lines;
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -75,7 +75,7 @@ pub struct Merge<'a> {
 impl<'a> Merge<'a> {
     /// The patch turns `base_text` into `patched`, and the new version has `upstream_text`.
     pub fn new(base_text: &'a [u8], patched: &'a [u8], upstream_text: &'a [u8]) -> Self {
-        let [base, patched, upstream] = [base_text, patched, upstream_text].map(place::lines);
+        let [base, patched, upstream] = [base_text, patched, upstream_text].map(lines::of);
         let mut merge = Self {
             map: text::align(&base, &upstream),
             loose_map: OnceCell::new(),
@@ -170,4 +170,49 @@ impl<'a> Merge<'a> {
 /// `lines` and up to `by` more on each side, in a text of `length` lines.
 fn widen(lines: &Range<usize>, by: usize, length: usize) -> Range<usize> {
     lines.start.saturating_sub(by)..(lines.end + by).min(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Merge, Style, first_marker};
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    fn line() -> impl Strategy<Value = String> {
+        let common =
+            ["\n", "{\n", "}\n", "  }\n", "  a = b;\n", "\ta = b;\r\n", "// Why.\n", "end"];
+        prop_oneof![select(common.to_vec()).prop_map(String::from), " {0,2}[a-d]{3}\\(\\);\n"]
+    }
+
+    /// Where to cut, how many lines, and what to put there.
+    fn edits() -> impl Strategy<Value = Vec<(Index, usize, Vec<String>)>> {
+        prop::collection::vec(
+            (any::<Index>(), 0..4usize, prop::collection::vec(line(), 0..4)),
+            0..5,
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_merge_has_markers_only_for_clashes(
+            base in prop::collection::vec(line(), 0..30),
+            sides in [edits(), edits()],
+        ) {
+            let [patched, upstream] = sides.map(|edits| {
+                let mut lines = base.clone();
+                for (at, count, new) in edits {
+                    let at = at.index(lines.len() + 1);
+                    lines.splice(at..lines.len().min(at + count), new);
+                }
+                lines.concat().into_bytes()
+            });
+            let base = base.concat().into_bytes();
+            let merge = Merge::new(&base, &patched, &upstream);
+            let [merged, marked] = [Style::Upstream, Style::Markers].map(|it| merge.render(it, <[u8]>::to_vec));
+            prop_assert_eq!(first_marker(&marked).is_none(), merge.clashes().is_empty());
+            prop_assert!(upstream != base || merged == patched);
+        }
+    }
 }

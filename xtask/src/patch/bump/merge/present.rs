@@ -2,6 +2,7 @@
 
 use super::{Doubt, Fate, Merge, widen};
 use crate::patch::bump::text::{self, Edit};
+use crate::patch::lines::margin;
 use bstr::ByteSlice;
 use std::ops::Range;
 
@@ -218,7 +219,7 @@ impl<'a> Merge<'a> {
         let between = |copy: &Range<usize>| &self.upstream[copy.end.min(at)..copy.start.max(at)];
         let copy = copies.iter().min_by_key(|copy| between(copy).len())?;
         let beside = between(copy).iter().all(|line| text::is_blank(line));
-        let outermost = |line: &[u8]| text::indentation(line).is_empty();
+        let outermost = |line: &[u8]| margin(line).is_empty();
         let top_level = outermost(first) && outermost(self.upstream[copy.start]);
         let opens_scope = |line: &&[u8]| outermost(line) && line[0].is_ascii_alphabetic();
         let same_scope = top_level || !between(copy).iter().any(opens_scope);

@@ -2,6 +2,7 @@
 
 use super::{Fate, Merge};
 use crate::patch::bump::text;
+use crate::patch::lines::{self, append};
 use std::ops::Range;
 
 /// A longer clash is not merged word by word.
@@ -102,9 +103,7 @@ impl Merge<'_> {
                 clash.suggestion.filter(|_| style == Style::Suggestion && inside.is_empty());
             let now = self.splice(at.clone(), inside);
             let text = match suggestion {
-                Some(text) => {
-                    crate::patch::place::lines(&text).into_iter().flat_map(&added).collect()
-                }
+                Some(text) => lines::of(&text).into_iter().flat_map(&added).collect(),
                 None => marked(&now, &clash.base, &clash.patched),
             };
             pieces.push((at, text));
@@ -126,14 +125,6 @@ impl Merge<'_> {
     }
 }
 
-/// A last line that had no ending gets one when more follows.
-fn append(text: &mut Vec<u8>, more: &[u8]) {
-    text.extend(
-        (!more.is_empty() && text.last().is_some_and(|&last| last != b'\n')).then_some(b'\n'),
-    );
-    text.extend_from_slice(more);
-}
-
 fn marked(now: &[u8], base: &[u8], patched: &[u8]) -> Vec<u8> {
     let parts: [&[u8]; 7] = [
         b"<<<<<<< the new version\n",
@@ -152,9 +143,9 @@ fn marked(now: &[u8], base: &[u8], patched: &[u8]) -> Vec<u8> {
 /// The number of the first line that is one of our markers.
 pub fn first_marker(text: &[u8]) -> Option<usize> {
     let markers = marked(b"", b"", b"");
-    let markers = crate::patch::place::lines(&markers);
+    let markers = lines::of(&markers);
     let is_marker = |line: &&[u8]| {
         line[0] != b'=' && markers.iter().any(|marker| marker.trim_ascii() == line.trim_ascii())
     };
-    crate::patch::place::lines(text).iter().position(is_marker).map(|index| index + 1)
+    lines::of(text).iter().position(is_marker).map(|index| index + 1)
 }
