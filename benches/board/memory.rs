@@ -41,9 +41,17 @@ pub fn least(tools: Tools, kind: Kind, ours: &Ours, jobs: &[Job]) -> Result<f64>
             None => Ok(()),
         })
     };
-    let sizes = Vec::from_iter((1..=MOST_MB / STEP_MB).map(|steps| steps * STEP_MB));
-    let tell = |error: &anyhow::Error| eprintln!("{:.200}", error.to_string().replace('\n', " "));
-    let least = sizes.partition_point(|&memory_mb| trial(memory_mb).inspect_err(tell).is_err());
-    ensure!(least < sizes.len(), "{} fails even in {MOST_MB} MB", kind.title());
-    Ok(sizes[least] as f64)
+    let (mut fails, mut passes) = (0, MOST_MB + STEP_MB);
+    while passes - fails > STEP_MB {
+        let middle = (fails + passes) / 2 / STEP_MB * STEP_MB;
+        match trial(middle) {
+            Ok(()) => passes = middle,
+            Err(error) => {
+                eprintln!("{:.300}", error.to_string().replace('\n', " "));
+                fails = middle;
+            }
+        }
+    }
+    ensure!(passes <= MOST_MB, "{} fails even in {MOST_MB} MB", kind.title());
+    Ok(passes as f64)
 }
