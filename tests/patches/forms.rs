@@ -223,6 +223,11 @@ fn what_gnu_patch_would_read_in_another_way_is_written_anew() {
     for text in [
         format!("Unlike this:\n\n{shown}\n{five}"),
         format!("{mode}{five}"),
+        format!("{five}{mode}\nd\n"),
+        format!("{five}@@ -9,1 +9,1 @@\n 9\n"),
+        format!(
+            "{five}diff --git a/new b/new\nnew file mode 100644\n--- a/x\n+++ b/new\n@@ -0,0 +1 @@\n+x\n"
+        ),
         format!("{five}diff --git a/src/m.txt/ b/copy\ncopy from src/m.txt\ncopy to copy\n"),
         format!("{five}{mode}\n--- a/n.txt\n"),
         format!("{five}--- /dev/null\n+++ b/new file\n@@ -0,0 +1 @@\n+x\n"),

@@ -2,17 +2,22 @@
 //! stored as it is. They differ on much that is unusual, so only the usual form passes.
 
 use super::pattern;
-use crate::patch::diff::{Diff, FileDiff};
+use crate::patch::diff::{Diff, FileDiff, Hunk};
 use crate::patch::header::quote_diffs;
 use bstr::ByteSlice;
 use std::path::Path;
 
 pub fn is_portable(diff: &Diff) -> bool {
     let mut prose = diff.files.iter().map(|file| &file.lead).chain([&diff.header, &diff.trailer]);
+    let next = |at: usize| diff.files.get(at + 1);
     // To GNU patch, a head of git's that has no hunk goes on until the next one of git's.
-    let runs_on = |pair: &[FileDiff]| pair[0].hunks.is_empty() && !pair[1].head.git;
+    let runs_on = |(at, file): (usize, &FileDiff)| {
+        let after = next(at).map_or(&diff.trailer, |next| &next.lead);
+        let ends = pattern!(r"\A(-- \n\d+\.\d.*\n)?\n*\z").is_match(after);
+        file.hunks.is_empty() && !(ends && next(at).is_none_or(|next| next.head.git))
+    };
     prose.all(|text| quote_diffs(text) == *text)
-        && !diff.files.windows(2).any(runs_on)
+        && !diff.files.iter().enumerate().any(runs_on)
         && diff.files.iter().all(|file| has_usual_head(file) && has_usual_hunks(file))
 }
 
@@ -25,7 +30,7 @@ fn has_usual_head(file: &FileDiff) -> bool {
         let git = format!(
             r"diff --git ({name}) ({name})\n(?:{modes})?(?:(?:dis)?similarity .*\n)?(?:{moves})?(?:index [0-9a-f]+\.\.[0-9a-f]+(?: {mode})?\n)?"
         );
-        let side = format!(r"{name}(?:\t.*)?\n");
+        let side = format!(r"(?:/dev/null|({name}))(?:\t.*)?\n");
         format!(r"\A(?:Index: .*\n)?(?:=+\n)?(?:{git}|diff .*\n)?(?:--- {side}\+\+\+ {side}@@ |\z)")
     });
     let Some(found) = usual.captures(&file.text) else { return false };
@@ -34,14 +39,8 @@ fn has_usual_head(file: &FileDiff) -> bool {
     let spells = |name: &[u8], path: &Path| {
         name.split_once_str("/").is_some_and(|it| it.1 == path.as_os_str().as_encoded_bytes())
     };
-    let written = [
-        found.get(1).map(|it| it.as_bytes()),
-        found.get(2).map(|it| it.as_bytes()),
-        file.head.old.as_deref(),
-        file.head.new.as_deref(),
-    ];
-    let mut written = written.into_iter().zip(names.into_iter().cycle());
-    written.all(|(name, path)| name.is_none_or(|name| spells(name, path)))
+    let mut written = found.iter().skip(1).zip(names.into_iter().cycle());
+    written.all(|(name, path)| name.is_none_or(|name| spells(name.as_bytes(), path)))
         && found.get(1).is_some() == file.head.git
         && (file.head.moved.is_some() || names[0] == names[1])
         && !file.head.old.as_ref().is_some_and(|swapped| swapped.starts_with(b"b/"))
@@ -50,5 +49,8 @@ fn has_usual_head(file: &FileDiff) -> bool {
 fn has_usual_hunks(file: &FileDiff) -> bool {
     let lacks_context =
         file.paths().count() == 2 && file.hunks.iter().any(|it| it.context() == (0, 0));
-    !lacks_context && !pattern!(r"^(\r?\n|\t|\*{8})|[^\n]\z").is_match(&file.text)
+    let is_idle = |hunk: &Hunk| hunk.context().0 == hunk.lines.len();
+    !lacks_context
+        && !file.hunks.iter().any(is_idle)
+        && !pattern!(r"^(\r?\n|\t|\*{8})|[^\n]\z").is_match(&file.text)
 }
