@@ -18,8 +18,9 @@ fn waiting_project() -> Project {
 
 /// Starts a command whose standard error goes to the scratch file `log`.
 fn start(project: &Project, args: &[&str], log: &str) -> Child {
+    // A shell's background job, which these tests may be, starts with Ctrl-C ignored.
     project
-        .command(args)
+        .under(&["env", "--default-signal=INT"], args)
         .stdout(Stdio::null())
         .stderr(fs::File::create(project.scratch(log)).unwrap())
         .spawn()
