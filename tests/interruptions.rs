@@ -1,7 +1,9 @@
 //! Kills, rival runs, damage to the store and a full disk.
 
 use crate::build::cmake_patch;
-use crate::support::{Project, Run, descendants, is_zombie, wait_until};
+use crate::support::processes::{all_end, command_line, descendants, wait_until};
+use crate::support::server::Server;
+use crate::support::{Project, Run};
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 use std::process::{Child, Stdio};
@@ -53,8 +55,7 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         assert!(family.iter().any(|(_, name)| name == "ninja"), "{family:?}");
         signal(build.id(), how);
         assert!(!build.wait().unwrap().success());
-        let alive = |&pid: &u32| fs::exists(format!("/proc/{pid}")).unwrap() && !is_zombie(pid);
-        wait_until("its processes end", || !family.iter().any(|(pid, _)| alive(pid)));
+        wait_until("its processes end", || family.iter().all(|it| command_line(it.0).is_empty()));
 
         go(&project);
         assert!(!project.run(&BUILD).succeeds().stderr.contains("Waiting"));
@@ -62,6 +63,20 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         assert!(log.contains("Installing") && !log.contains("Building CXX"), "{log}");
         assert_eq!(fs::read_dir(project.store.join("tmp")).unwrap().count(), 0);
     }
+}
+
+#[test]
+fn a_kill_ends_the_helpers_that_git_has_started() {
+    let server = Server::new(|_, stream| _ = std::io::copy(stream, &mut std::io::sink()));
+    let (project, url) = (Project::new(), format!("{}/silent.git", server.url));
+    project.recipe("demo", "1.0", &[("a", "a")]);
+    let upstream = format!("[upstream]\ngit = '{url}'\ntag = '{{version}}'\n[build]");
+    project.edit("recipes/demo.toml", "[build]", &upstream);
+    let mut outdated = start(&project, &["outdated", "--origins=upstream", "--timeout=10m"], "log");
+    wait_until("git asks", || !server.requests().is_empty());
+    outdated.kill().unwrap();
+    outdated.wait().unwrap();
+    all_end(&url);
 }
 
 #[test]
@@ -97,9 +112,7 @@ fn a_killed_compiler_means_fewer_jobs() {
     project.add_patch("sum", "gate.patch", &cmake_patch(&lines));
     let mut build = start(&project, &[&BUILD[..], &["-j2"]].concat(), "log");
     let at_gate = |(pid, name): &(u32, String)| {
-        name.starts_with("clang")
-            && fs::read_to_string(format!("/proc/{pid}/cmdline"))
-                .is_ok_and(|line| line.contains("gate.cpp"))
+        name.starts_with("clang") && command_line(*pid).contains("gate.cpp")
     };
     let mut compiler = None;
     wait_until("the compiler runs", || {

@@ -1,5 +1,6 @@
 //! Commands killed at random moments: each rerun gives the bytes of a run that was left alone.
 
+use crate::support::processes::all_end;
 use crate::support::{CHECKOUT, Project, Run, tarball};
 use oxcart::store::listing::Listing;
 use oxcart::support::digest::Digest;
@@ -104,6 +105,7 @@ fn kill_loop(kills: usize) {
             (scenario.recover)(&project, scenario.command);
             let differing =
                 Vec::from_iter(outcome(&project).symmetric_difference(&expected).cloned());
+            all_end(project.store.to_str().unwrap());
             assert_eq!(differing, [], "{:?}, killed after {moment:?}: {run:#?}", scenario.command);
         }
     });

@@ -1,7 +1,8 @@
 //! A shared cache on Debian's Redis, and workers, all on loopback.
 
 use crate::build::cmake_patch;
-use crate::support::{Project, Run, wait_until};
+use crate::support::processes::wait_until;
+use crate::support::{Project, Run};
 use oxcart::support::{files, process};
 use serde_json::Value;
 use std::fs;

@@ -90,7 +90,7 @@ pub fn measure(bench: &Bench) -> Result<Baseline> {
             .interactive()
             .read_only(&pristine, SOURCE)
             .writable(&dir.join("build"), BUILD)
-            .with(["--chdir", BUILD, "--as-pid-1"]),
+            .with(["--chdir", BUILD]),
         seconds: crate::read_json(&journal).unwrap_or_default(),
         journal: &journal,
     };

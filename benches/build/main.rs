@@ -134,7 +134,6 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
 fn main() -> Result<()> {
     let mut bench = Bench::parse();
     bench.dir = std::path::absolute(&bench.dir)?;
-    cpu::adopt_orphans()?;
     for &part in if bench.parts.is_empty() { Part::value_variants() } else { &bench.parts } {
         let results = part.measure(&bench)?;
         if !results.is_null() {

@@ -1,32 +1,37 @@
-//! What many sandboxes cost a run.
+//! No sandbox outlasts a run or escapes its account.
 
 use super::{SHIP, act, check, faulty};
-use crate::support::{descendants, is_zombie, wait_until};
-use std::fs;
+use crate::support::processes::{all_end, command_line, descendants};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 #[test]
-fn ended_sandboxes_are_collected_and_their_cpu_time_counts() {
-    let quick: String = (0..12).map(|n| check(&format!("quick{n}"), &act("'say'", ""))).collect();
-    let project = faulty(&format!("{SHIP}{quick}{}", check("last", &act("'hang'", ""))));
-    let mut command = project.command(&["build-for", "rpi3", "-j1"]);
-    let mut build = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let hangs = |(pid, _): &(u32, String)| {
-        fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.ends_with(b"\0hang\0"))
-    };
-    wait_until("the last check runs", || descendants(build.id()).iter().any(hangs));
-    let zombies = descendants(build.id()).into_iter().filter(|(pid, _)| is_zombie(*pid)).count();
-    build.kill().unwrap();
-    build.wait().unwrap();
-    // The latest may have ended after the next began.
-    assert!(zombies <= 3, "{zombies} zombies");
+fn a_kill_while_a_sandbox_starts_leaves_no_process() {
+    let project = faulty(&format!("{SHIP}{}", check("last", &act("'hang'", ""))));
+    let kills = [kill_process, kill_process_group].into_iter().cycle();
+    for (kill, signal) in kills.zip([Signal::KILL, Signal::KILL, Signal::TERM].repeat(4)) {
+        let mut command = project.command(&["build-for", "rpi3"]);
+        command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut build = command.spawn().unwrap();
+        let starts =
+            |(pid, name): &(u32, String)| name == "bwrap" && command_line(*pid).ends_with(" hang ");
+        // The second is the sandbox's first process, which has mounts to make for a moment.
+        while descendants(build.id()).into_iter().filter(starts).count() < 2 {
+            assert_eq!(build.try_wait().unwrap(), None);
+        }
+        kill(Pid::from_child(&build), signal).unwrap();
+        build.wait().unwrap();
+        all_end(project.store.to_str().unwrap());
+    }
+}
 
-    // The first of these takes a second of CPU.
-    project.edit(
-        "recipes/faulty.toml",
-        "'hang'], ",
-        "'spin'] }, { board = ['{part}/bin/act', 'say'], ",
-    );
+#[test]
+fn a_checks_cpu_time_counts() {
+    let project = faulty(&format!("{SHIP}{}", check("busy", &act("'say'", ""))));
+    project.run(&["build-for", "rpi3"]).succeeds();
+    // This takes a second of CPU.
+    project.edit("recipes/faulty.toml", "'say'", "'spin'");
     let timings = project.run(&["build-for", "rpi3", "--json"]).succeeds().json();
     assert!(timings["cpu-seconds"].as_f64().unwrap() >= 1.0, "{timings}");
 }

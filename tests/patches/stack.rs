@@ -167,7 +167,7 @@ fn a_command_that_waited_for_a_bump_leaves_the_old_stack_alone() {
     let mut command = demo.command(&["patch", "drop", "demo", "a.diff"]);
     let mut child = command.stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
     let said = |text| fs::read_to_string(&log).unwrap().contains(text);
-    crate::support::wait_until("it waits", || said("Waiting"));
+    crate::support::processes::wait_until("it waits", || said("Waiting"));
     demo.edit("recipes/demo.toml", "\"1.0\"", "\"2.0\"");
     drop(lock);
     assert!(!child.wait().unwrap().success() && said("moved to another version"));

@@ -1,5 +1,6 @@
 //! A catalog, a store and a mirror in a temporary folder, and the binary run against them.
 
+pub mod processes;
 pub mod server;
 mod tiny;
 
@@ -138,33 +139,6 @@ pub fn tar_header(path: &str, kind: tar::EntryType, target: &str, size: u64) -> 
     header.set_mode(0o644);
     header.set_cksum();
     header
-}
-
-/// Waits for something that another process is about to do.
-#[track_caller]
-pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
-    let started = std::time::Instant::now();
-    while !done() {
-        assert!(started.elapsed().as_secs() < 120, "gave up waiting until {what}");
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-}
-
-/// The processes below `pid`, with their names.
-pub fn descendants(pid: u32) -> Vec<(u32, String)> {
-    let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String =
-        tasks.filter_map(|task| fs::read_to_string(task.path().join("children")).ok()).collect();
-    let with_family = |child: u32| {
-        let name =
-            fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default().trim().to_owned();
-        [(child, name)].into_iter().chain(descendants(child))
-    };
-    children.split_whitespace().map(|child| child.parse().unwrap()).flat_map(with_family).collect()
-}
-
-pub fn is_zombie(pid: u32) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
 }
 
 /// A finished command.

@@ -78,9 +78,7 @@ impl Compilation<'_> {
             let task = Task::new(verb, self.step.label(), Unit::Items, 0);
             let _span = timeline::span(self.step.name(), verb);
             writeln!(log, "$ {}", shell_words(words))?;
-            // As the sandbox's first process it is waited for directly, which shows its CPU time.
-            let command = sandbox.with(["--as-pid-1"]).command(words);
-            let finished = self.runner.run(command, &mut log, &task, gate)?;
+            let finished = self.runner.run(sandbox.command(words), &mut log, &task, gate)?;
             usage.cpu_seconds += finished.spent.cpu.as_secs_f64();
             usage.peak_mb = usage.peak_mb.max(finished.spent.peak_mb);
             gate.inspect(|gate| self.read_notes(gate, &mut usage));

@@ -74,7 +74,7 @@ pub fn program(name: &'static str, package: &str, fetch_error: Option<&anyhow::E
 
 /// Whether bubblewrap may make the namespaces and mounts that a build uses.
 pub fn sandbox() -> Finding {
-    let mut probe = process::command(process::locate("bwrap"));
+    let mut probe = process::bubblewrap();
     probe.args(["--unshare-all", "--unshare-user", "--new-session", "--ro-bind", "/", "/"]);
     probe.args(["--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
     let Err(error) = process::run(&mut probe, b"") else {

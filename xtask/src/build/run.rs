@@ -5,7 +5,7 @@ use crate::support::error::redact;
 use crate::support::progress::Task;
 use crate::support::{cpu, process};
 use anyhow::{Result, bail};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -50,10 +50,7 @@ impl Runner {
     pub fn stop(&self) {
         let mut state = self.state.lock().unwrap();
         state.1 = true;
-        for &pid in &state.0 {
-            // It may have ended by itself.
-            let _ = kill_process(pid, Signal::KILL);
-        }
+        state.0.iter().copied().for_each(process::stop);
     }
 
     pub fn run(
@@ -76,7 +73,7 @@ impl Runner {
         };
         let failure = follow(BufReader::new(reader), log, task, gate);
         if failure.is_err() {
-            kill_process(pid, Signal::KILL)?;
+            process::stop(pid);
         }
         // The id is given up before it can be another process's.
         waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;

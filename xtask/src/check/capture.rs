@@ -33,7 +33,7 @@ impl End {
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            // A sandbox, like a shell, reports a signal as a status past 128.
+            // A tied command, like a shell, reports a signal as a status past 128.
             Self::Exited(status) => match status.code() {
                 Some(code @ 129..160) => write!(f, "was killed by signal {}", code - 128),
                 Some(code) => write!(f, "ended with status {code}"),
@@ -45,7 +45,7 @@ impl fmt::Display for End {
     }
 }
 
-/// Runs `command`, whose own children must die with it, as a sandbox's do.
+/// `command` must be [tied](process::tied).
 pub fn capture(mut command: Command, limit: Duration) -> Result<Finished> {
     command.stdin(Stdio::null());
     let (mut child, reader) = process::spawn_merged(command)?;
@@ -60,10 +60,7 @@ pub fn capture(mut command: Command, limit: Duration) -> Result<Finished> {
         Ok(size) => (size == MAX_OUTPUT_MB << 20).then_some(End::PrintedTooMuch),
         Err(_) => Some(End::TimedOut(limit)),
     };
-    if stopped.is_some() {
-        child.kill()?;
-    }
-    let status = child.wait()?;
+    let status = if stopped.is_some() { process::end(&mut child) } else { child.wait() }?;
     let bytes = reading.join().expect("reading does not panic")?;
     let output = String::from_utf8_lossy(&bytes).into_owned();
     Ok(Finished { end: stopped.unwrap_or(End::Exited(status)), output })

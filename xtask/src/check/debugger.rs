@@ -60,7 +60,7 @@ pub fn run(
     }
     if !process::spawn(gdb.stdout(std::io::stderr()))?.wait()?.success() {
         // It may still be waiting for gdb.
-        program.kill()?;
+        return Ok(process::end(&mut program)?);
     }
     Ok(program.wait()?)
 }

@@ -28,7 +28,7 @@ mod worker;
 use crate::catalog::embedded;
 use crate::fetch::stand_in;
 use crate::support::error::Report;
-use crate::support::{cpu, process, progress};
+use crate::support::{process, progress};
 use anyhow::Result;
 use clap::Parser;
 use context::{Context, Global, table};
@@ -91,7 +91,6 @@ enum Command {
 }
 
 fn run(command: Command, context: &Context) -> Result<()> {
-    cpu::adopt_orphans()?;
     let uses_git = matches!(
         command,
         Command::Patch(_) | Command::Bump(_) | Command::Outdated(_) | Command::Clean(_)
@@ -133,9 +132,7 @@ pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
     forget_empty_settings();
     let cli = Cli::parse();
     let context = Context::new(cli.global, embedded);
-    let outcome = run(cli.command, &context);
-    cpu::reap_sandboxes();
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = run(cli.command, &context) else { return ExitCode::SUCCESS };
     let report = Report::of(&error);
     progress::line(format!("error: {}", report.error));
     report.hint.iter().for_each(|hint| progress::line(format!("hint: {}", as_invoked(hint))));

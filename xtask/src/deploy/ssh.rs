@@ -115,7 +115,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        // It may have ended by itself.
-        let _ = self.master.kill().and_then(|()| self.master.wait());
+        // Asked to leave, it spares a connection to a jump host that the user lets persist.
+        let asked =
+            process::run(ssh(&self.socket).args(["-Oexit", "--", &self.destination.0]), b"");
+        let _ = if asked.is_ok() { self.master.wait() } else { process::end(&mut self.master) };
     }
 }

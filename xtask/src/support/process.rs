@@ -1,14 +1,13 @@
 //! Starting other programs so that none outlives oxcart.
 
-use crate::support::cpu;
 use crate::support::error::Hint;
+use crate::support::keeper::{self, Leftovers};
 use anyhow::{Context, Result, bail};
-use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::process::{Pid, kill_process};
 use std::ffi::OsStr;
 use std::io::{PipeReader, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::OnceLock;
 
 static STAND_INS: OnceLock<PathBuf> = OnceLock::new();
@@ -24,7 +23,8 @@ pub fn locate(program: &str) -> PathBuf {
     which::which(program).ok().or_else(stand_in).unwrap_or(program.into())
 }
 
-/// A command whose process is killed when the thread that spawned it ends, even by `kill -9`.
+/// A command whose processes are all killed when the thread that spawned it ends, even by
+/// `kill -9`. To end it sooner use [`end`], as [`Child::kill`] reaches only the first.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     tied(Command::new(program))
 }
@@ -32,13 +32,32 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 /// Ties a command, such as one of `xshell::cmd!`, to this thread as [`command`] does.
 pub fn tied(command: impl Into<Command>) -> Command {
     let mut command = command.into();
-    // SAFETY: the closure makes one system call and allocates nothing.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+    keeper::attach(&mut command, Leftovers::Stay);
     command
 }
 
+/// A tied command that is over only when its sandbox is, whose CPU time then counts as its own.
+pub fn bubblewrap() -> Command {
+    let mut command = Command::new(locate("bwrap"));
+    keeper::attach(&mut command, Leftovers::Killed);
+    command
+}
+
+/// Kills a tied command's processes. It must not have been waited for yet.
+pub fn stop(child: Pid) {
+    // This cannot fail for a child, even one that has ended.
+    let _ = kill_process(child, keeper::STOP);
+}
+
+/// Kills a tied command's processes, if it still runs, and waits for them.
+pub fn end(child: &mut Child) -> std::io::Result<ExitStatus> {
+    if child.try_wait()?.is_none() {
+        stop(Pid::from_child(child));
+    }
+    child.wait()
+}
+
 pub fn spawn(command: &mut Command) -> Result<Child> {
-    cpu::reap_sandboxes();
     let program = command.get_program().to_string_lossy().into_owned();
     command
         .spawn()

@@ -135,9 +135,7 @@ impl Console {
 
 impl Drop for Console {
     fn drop(&mut self) {
-        // It may have ended already.
-        let _ = self.qemu.kill();
-        let _ = self.qemu.wait();
+        let _ = process::end(&mut self.qemu);
     }
 }
 

@@ -1,0 +1,43 @@
+//! Watching the processes that a command starts.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !done() {
+        assert!(started.elapsed().as_secs() < 120, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// The processes below `pid`, with their names.
+pub fn descendants(pid: u32) -> Vec<(u32, String)> {
+    let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let children: String =
+        tasks.filter_map(|task| fs::read_to_string(task.path().join("children")).ok()).collect();
+    let with_family = |child: u32| {
+        let name =
+            fs::read_to_string(format!("/proc/{child}/comm")).unwrap_or_default().trim().to_owned();
+        [(child, name)].into_iter().chain(descendants(child))
+    };
+    children.split_whitespace().map(|child| child.parse().unwrap()).flat_map(with_family).collect()
+}
+
+/// With spaces between its words, and empty once the process has ended.
+pub fn command_line(pid: u32) -> String {
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).replace('\0', " ")
+}
+
+/// Asserts that every process ends whose command line has `mark`, whoever has adopted it.
+#[track_caller]
+pub fn all_end(mark: &str) {
+    wait_until(&format!("no process names {mark}"), || {
+        let names = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.file_name());
+        let mut pids = names.filter_map(|name| name.to_str()?.parse().ok());
+        !pids.any(|pid| command_line(pid).contains(mark))
+    });
+}
