@@ -1,7 +1,7 @@
 //! Kills, rival runs, damage to the store and a full disk.
 
 use crate::build::cmake_patch;
-use crate::support::processes::{all_end, command_line, descendants, wait_until};
+use crate::support::processes::{all_end, descendants, has_words, wait_until};
 use crate::support::server::Server;
 use crate::support::{Project, Run};
 use rustix::process::{Pid, Signal, kill_process};
@@ -55,7 +55,7 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         assert!(family.iter().any(|(_, name)| name == "ninja"), "{family:?}");
         signal(build.id(), how);
         assert!(!build.wait().unwrap().success());
-        wait_until("its processes end", || family.iter().all(|it| command_line(it.0).is_empty()));
+        wait_until("its processes end", || !family.iter().any(|(pid, _)| has_words(*pid, "")));
 
         go(&project);
         assert!(!project.run(&BUILD).succeeds().stderr.contains("Waiting"));
@@ -111,9 +111,8 @@ fn a_killed_compiler_means_fewer_jobs() {
     ];
     project.add_patch("sum", "gate.patch", &cmake_patch(&lines));
     let mut build = start(&project, &[&BUILD[..], &["-j2"]].concat(), "log");
-    let at_gate = |(pid, name): &(u32, String)| {
-        name.starts_with("clang") && command_line(*pid).contains("gate.cpp")
-    };
+    let at_gate =
+        |(pid, name): &(u32, String)| name.starts_with("clang") && has_words(*pid, "gate.cpp");
     let mut compiler = None;
     wait_until("the compiler runs", || {
         compiler = descendants(build.id()).into_iter().find(at_gate);

@@ -248,6 +248,25 @@ fn code_that_went_to_another_file_is_pointed_out() {
 }
 
 #[test]
+fn a_new_file_needs_room() {
+    let (kept, file, inside) = (("keep.c", "int keep;\n"), ("a", "one\n"), ("a/b/c", "two\n"));
+    let stops = |ours, theirs, why| {
+        check_files(&[kept], &[kept, ours], &[kept, theirs], Stops(&[why], None));
+    };
+    stops(file, inside, "a: in the new version, it is a folder");
+    stops(inside, file, "a/b/c: in the new version, it lies behind a, which is not a folder");
+
+    // Upstream's folder stays in the tree where the conflict is resolved.
+    let project = demo(&[kept], &[("x.patch", &patch(&[kept], &[kept, file]))]);
+    bump(&project, "2.0", &[kept, inside], &[]).exits(3, &[]);
+    assert_eq!(project.read(&format!("{TREE}/a/b/c")), "two\n");
+    project.write(&format!("{TREE}/a/ours"), "one\n");
+    git(&project, &["add", "."]);
+    project.run(&["bump", "--continue"]).succeeds();
+    assert_eq!(pushed(&project, "2.0", &[kept, inside])["a/ours"], "one\n");
+}
+
+#[test]
 fn files_that_come_and_go() {
     let (kept, text) = (("keep.c", "int keep;\n"), lines());
     let (file, other) = (("a.c", &text[..]), ("a.c", "int theirs;\n"));

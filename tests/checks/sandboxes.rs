@@ -1,7 +1,7 @@
 //! No sandbox outlasts a run or escapes its account.
 
 use super::{SHIP, act, check, faulty};
-use crate::support::processes::{all_end, command_line, descendants};
+use crate::support::processes::{all_end, descendants, has_words};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
@@ -14,8 +14,7 @@ fn a_kill_while_a_sandbox_starts_leaves_no_process() {
         let mut command = project.command(&["build-for", "rpi3"]);
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
         let mut build = command.spawn().unwrap();
-        let starts =
-            |(pid, name): &(u32, String)| name == "bwrap" && command_line(*pid).ends_with(" hang ");
+        let starts = |(pid, name): &(u32, String)| name == "bwrap" && has_words(*pid, "/act hang");
         // The second is the sandbox's first process, which has mounts to make for a moment.
         while descendants(build.id()).into_iter().filter(starts).count() < 2 {
             assert_eq!(build.try_wait().unwrap(), None);

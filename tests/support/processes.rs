@@ -26,10 +26,9 @@ pub fn descendants(pid: u32) -> Vec<(u32, String)> {
     children.split_whitespace().map(|child| child.parse().unwrap()).flat_map(with_family).collect()
 }
 
-/// With spaces between its words, and empty once the process has ended.
-pub fn command_line(pid: u32) -> String {
-    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).replace('\0', " ")
+/// Whether the process still runs, with `text` in its command line.
+pub fn has_words(pid: u32, text: &str) -> bool {
+    oxcart::support::process::command_line(pid).is_some_and(|line| line.contains(text))
 }
 
 /// Asserts that every process ends whose command line has `mark`, whoever has adopted it.
@@ -38,6 +37,6 @@ pub fn all_end(mark: &str) {
     wait_until(&format!("no process names {mark}"), || {
         let names = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.file_name());
         let mut pids = names.filter_map(|name| name.to_str()?.parse().ok());
-        !pids.any(|pid| command_line(pid).contains(mark))
+        !pids.any(|pid| has_words(pid, mark))
     });
 }

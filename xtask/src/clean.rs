@@ -4,7 +4,7 @@ use crate::build::forecast::{self, Fate};
 use crate::build::{self, tree};
 use crate::catalog::{Catalog, Name};
 use crate::fetch::{Fetcher, root, source, stand_in};
-use crate::patch::{bump, worktree};
+use crate::patch::{bump, under_way, worktree};
 use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
 use crate::{refuse, store};
@@ -18,7 +18,7 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
     let whole = [build::COMPILER_CACHE, forecast::RECORDS, bump::EARLIER_RECIPES];
     let mut paths = BTreeSet::from(whole.map(|folder| store.dir().join(folder)));
     // Its new archive is in no recipe yet, and may have come from a file that is gone.
-    if !bump::under_way(catalog)?.is_empty() {
+    if !under_way::recipes(catalog)?.is_empty() {
         paths.insert(store.dir().join(store::DOWNLOADS));
     }
     for pin in catalog.all_pins()? {
@@ -57,9 +57,7 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
 
 /// Refuses while a tree under `target/edit` holds work that the catalog does not.
 pub fn require_nothing_unsaved(catalog: &Catalog) -> Result<()> {
-    bump::under_way(catalog)?
-        .iter()
-        .try_for_each(|name| bump::refuse_if_under_way(catalog, name))?;
+    under_way::recipes(catalog)?.iter().try_for_each(|name| under_way::forbid(catalog, name))?;
     if let Some((dir, work)) = worktree::with_unsaved_work(catalog)?.first() {
         refuse!("{} has unsaved work: {work}", dir.display(); "keep it with `oxcart patch save`, or remove that folder yourself");
     }

@@ -61,6 +61,7 @@ impl Index {
     }
 }
 
+#[derive(Default)]
 pub struct Excerpt {
     index: Index,
     /// Where the store keeps each file that was chosen.
@@ -96,10 +97,17 @@ impl Excerpt {
         self.index.0.get(path.as_os_str()).map(|place| place.size)
     }
 
-    /// Whether the archive has any file below `folder`.
-    pub fn has_folder(&self, folder: &Path) -> bool {
-        let below = self.index.0.range(folder.join("").into_os_string()..).next();
-        below.is_some_and(|(path, _)| Path::new(path).starts_with(folder))
+    /// The archive's files in `folder`, at any depth.
+    pub fn below(&self, folder: &Path) -> impl Iterator<Item = &Path> + use<'_> {
+        let prefix = folder.join("").into_os_string();
+        let after = self.index.0.range(prefix.clone()..).map(|(path, _)| Path::new(path));
+        after.take_while(move |path| path.starts_with(&prefix))
+    }
+
+    /// The archive's files that leave no room for one at `path`: as its folders, or in it.
+    pub fn in_the_way<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let above = path.ancestors().skip(1).filter(|folder| self.size(folder).is_some());
+        above.chain(self.below(path))
     }
 
     /// The chosen files: each one's path in the source, and in the store. Never write there.

@@ -20,5 +20,6 @@ pub mod series;
 pub mod session;
 mod source;
 pub mod tree;
+pub mod under_way;
 pub mod worktree;
 mod writer;

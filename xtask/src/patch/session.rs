@@ -1,6 +1,6 @@
 //! A stack that one command has to itself.
 
-use super::{bump, rewrite};
+use super::{rewrite, under_way};
 use crate::catalog::{Catalog, Recipe, Stack};
 use crate::fetch::Fetcher;
 use crate::refuse;
@@ -27,7 +27,7 @@ impl<'a> Session<'a> {
 pub fn lock(fetcher: &Fetcher, catalog: &Catalog, recipe: &Recipe) -> Result<Lock> {
     let lock = rewrite::lock(&fetcher.store, catalog, recipe)?;
     let owner = &recipe.source.owner;
-    bump::refuse_if_under_way(catalog, owner)?;
+    under_way::forbid(catalog, owner)?;
     if Catalog::load(catalog.dir())?.recipe(owner.as_str())?.version != recipe.version {
         refuse!("{owner} moved to another version while this command waited"; "run it again");
     }

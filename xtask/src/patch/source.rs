@@ -10,7 +10,6 @@ use crate::refuse;
 use crate::support::files;
 use anyhow::Result;
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
@@ -18,13 +17,13 @@ pub struct Source<'a> {
     fetcher: &'a Fetcher,
     pub recipe: &'a Recipe,
     dir: TempDir,
-    /// Every file and link of the source, sorted; none, before the first load.
-    paths: Vec<OsString>,
+    /// It lists every file and link of the source; none, before the first load.
+    excerpt: Excerpt,
 }
 
 impl<'a> Source<'a> {
     pub fn new(fetcher: &'a Fetcher, recipe: &'a Recipe) -> Result<Self> {
-        Ok(Self { fetcher, recipe, dir: fetcher.store.temp_dir()?, paths: Vec::new() })
+        Ok(Self { fetcher, recipe, dir: fetcher.store.temp_dir()?, excerpt: Excerpt::default() })
     }
 
     /// The source, with the files that `diffs` touch loaded.
@@ -51,29 +50,22 @@ impl<'a> Source<'a> {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.paths.iter().map(Path::new)
+        self.excerpt.paths()
     }
 
     pub fn has_file(&self, path: &Path) -> bool {
-        self.paths.binary_search_by(|known| known.as_os_str().cmp(path.as_os_str())).is_ok()
+        self.excerpt.size(path).is_some()
     }
 
     /// The files in `folder`, at any depth.
     pub fn below(&self, folder: &Path) -> impl Iterator<Item = &Path> {
-        let prefix = folder.join("").into_os_string();
-        let first = self.paths.partition_point(|known| *known < prefix);
-        self.paths[first..].iter().map(Path::new).take_while(move |path| path.starts_with(&prefix))
+        self.excerpt.below(folder)
     }
 
     /// Loads those of `paths` that the source has. Each call may read the archive, so ask for many.
     pub fn load(&mut self, paths: &BTreeSet<PathBuf>) -> Result<()> {
-        // A patch must see a link that stands for one of a path's folders.
-        let mut wanted: BTreeSet<_> =
-            paths.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
-        wanted.remove(Path::new(""));
-        self.copy(&wanted)?;
-        // A folder that stands where a file is to be created must be seen too.
-        let in_the_way = paths.iter().flat_map(|path| self.below(path).take(1));
+        self.copy(paths)?;
+        let in_the_way = paths.iter().flat_map(|path| self.excerpt.in_the_way(path));
         let in_the_way: BTreeSet<_> = in_the_way.map(Path::to_owned).collect();
         if in_the_way.is_empty() { Ok(()) } else { self.copy(&in_the_way) }
     }
@@ -85,10 +77,8 @@ impl<'a> Source<'a> {
             self.fetcher.store.get(fetch::source::KIND, fetch::source::key(pin, selection))?;
         let is_unpacked = |path: &PathBuf| unpacked.is_some() && selection.contains(path);
         let (near, far): (BTreeSet<_>, _) = wanted.iter().cloned().partition(is_unpacked);
-        let excerpt = Excerpt::take(self.fetcher, pin, &far)?;
-        excerpt.copy_into(self.dir())?;
-        self.paths = excerpt.paths().map(Into::into).collect();
-        self.paths.sort();
+        self.excerpt = Excerpt::take(self.fetcher, pin, &far)?;
+        self.excerpt.copy_into(self.dir())?;
         let Some(unpacked) = unpacked else { return Ok(()) };
         let mut present = near.iter().filter(|path| self.has_file(path));
         present.try_for_each(|path| files::copy(&unpacked.files.join(path), &self.dir().join(path)))

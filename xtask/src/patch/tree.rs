@@ -174,11 +174,7 @@ impl Draft<'_> {
         if to != from && self.get(to)?.is_some() {
             return Ok(Err(Cause::Exists));
         }
-        if diff.new.is_some() && self.is_folder(to)? {
-            return Ok(Err(Cause::Other("is a folder".into())));
-        }
-        if let Some(obstacle) = self.obstacle(to)? {
-            let why = format!("lies behind {}, which is not a folder", obstacle.display());
+        if let Some(why) = self.obstacle(to)? {
             return Ok(Err(Cause::Other(why)));
         }
         let bytes = match content(diff, &old)? {
@@ -221,14 +217,17 @@ impl Draft<'_> {
         Ok(false)
     }
 
-    /// A file or a link that stands where `path` needs a folder.
-    fn obstacle<'p>(&self, path: &'p Path) -> Result<Option<&'p Path>> {
+    /// Why there is no room for a file at `path`, if there is none.
+    pub fn obstacle(&self, path: &Path) -> Result<Option<String>> {
         for folder in path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()) {
             if self.get(folder)?.is_some() {
-                return Ok(Some(folder));
+                return Ok(Some(format!(
+                    "lies behind {}, which is not a folder",
+                    folder.display()
+                )));
             }
         }
-        Ok(None)
+        Ok(self.is_folder(path)?.then(|| "is a folder".to_owned()))
     }
 
     /// The paths that differ from the tree.

@@ -1,6 +1,6 @@
 //! File locks that say who holds them. The kernel drops one when its process ends, however it ends.
 
-use crate::support::{files, progress};
+use crate::support::{files, process, progress};
 use anyhow::{Context, Result};
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
@@ -82,17 +82,11 @@ impl Lock {
             .lines()
             .filter_map(|pid| pid.parse().ok())
             .filter(|&pid| pid != std::process::id());
-        others
-            .filter_map(|pid| {
-                Some((pid, std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?))
-            })
-            .collect()
+        others.filter_map(|pid| Some((pid, process::command_line(pid)?))).collect()
     }
 
     fn other_holders(&self) -> Vec<String> {
-        let describe = |(pid, command): (u32, String)| {
-            format!("process {pid} (`{}`)", command.replace('\0', " ").trim())
-        };
+        let describe = |(pid, command)| format!("process {pid} (`{command}`)");
         self.living().into_iter().map(describe).collect()
     }
 }

@@ -94,6 +94,12 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
+/// With spaces between its words; none, once the process has ended.
+pub fn command_line(pid: u32) -> Option<String> {
+    let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(bytes.strip_suffix(b"\0")?).replace('\0', " "))
+}
+
 /// Sets another program's words off from ours.
 pub fn indent(text: &str) -> String {
     text.trim_end().lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")

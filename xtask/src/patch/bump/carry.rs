@@ -226,8 +226,24 @@ impl Rules<'_> {
             }
             set(path, file)?;
         }
+        leave_out_blocked(new, &mut changes, &mut carrier.found)?;
         Ok((changes, carrier.found))
     }
+}
+
+/// Makes a problem of each file that `changes` would put where `new` has no room for one.
+fn leave_out_blocked(new: &Tree, changes: &mut Forms<Changes>, found: &mut Findings) -> Result<()> {
+    let mut after = new.clone();
+    after.record(&changes.merged);
+    for (path, _) in changes.merged.clone().into_iter().filter(|(_, file)| file.is_some()) {
+        let Some(why) = after.draft().obstacle(&path)? else { continue };
+        found.problems.push(Problem::new(&path, None, format!("in the new version, it {why}")));
+        found.unfixable = true;
+        for form in [&mut changes.merged, &mut changes.marked, &mut changes.fixed] {
+            form.remove(&path);
+        }
+    }
+    Ok(())
 }
 
 /// The fate of a patch for which there is no old text to merge from.

@@ -24,10 +24,9 @@ mod text;
 pub use carry::EXACT;
 pub use memory::EARLIER_RECIPES;
 pub use report::{Outcome, PatchReport, Problem, Report};
-pub use state::{refuse_if_under_way, under_way};
 
 use super::diff::Diff;
-use super::rewrite;
+use super::{rewrite, under_way};
 use crate::catalog::{Catalog, Name, Recipe, Version};
 use crate::fetch::Fetcher;
 use crate::refuse;
@@ -79,7 +78,7 @@ impl Bumper<'_> {
         let owner = &self.catalog.recipe(name)?.source.owner;
         let (_lock, catalog) = self.lock(owner)?;
         let this = Bumper { catalog: &catalog, ..*self };
-        refuse_if_under_way(&catalog, owner)?;
+        under_way::forbid(&catalog, owner)?;
         super::worktree::require_saved(&catalog, owner)?;
         let state = this.plan(name, version, source, true)?;
         // This is what a bump that was killed as it ended has left.
@@ -128,7 +127,7 @@ impl Bumper<'_> {
 
     /// The bump that is under way, with the catalog as it was before.
     fn reopen(&self, name: Option<&str>) -> Result<(Lock, State)> {
-        let mut names = under_way(self.catalog)?;
+        let mut names = under_way::recipes(self.catalog)?;
         names.retain(|other| name.is_none_or(|name| name == other.as_str()));
         let owner = match &names[..] {
             [owner] => owner,

@@ -36,7 +36,8 @@ impl Sources {
         let old_excerpt = Excerpt::take(fetcher, old, &wanted)?;
         let scent = Scent::new(&old_excerpt, old.sha256, diffs)?;
         let sieve = (old.sha256 != new.sha256).then_some(&scent as _);
-        let new_excerpt = Excerpt::sift(fetcher, new, &(&wanted | &more[1]), sieve)?;
+        let wanted = &wanted | &more[1];
+        let new_excerpt = Excerpt::sift(fetcher, new, &wanted, sieve)?;
         let mut leads: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (path, stored) in new_excerpt.files() {
             let file = File::read(stored)?.unwrap_or_default();
@@ -48,7 +49,14 @@ impl Sources {
         let tree = |name: &str, excerpt: &Excerpt| {
             let dir = temp.path().join(name);
             let link = |(path, stored): (&PathBuf, &PathBuf)| files::link(stored, &dir.join(path));
-            excerpt.files().iter().try_for_each(link).map(|()| Tree::new(&dir))
+            excerpt.files().iter().try_for_each(link)?;
+            // A file that no patch touches matters only by being there.
+            for path in wanted.iter().flat_map(|path| excerpt.in_the_way(path)) {
+                if !excerpt.files().contains_key(path) {
+                    File::default().write(&dir.join(path))?;
+                }
+            }
+            Ok::<_, anyhow::Error>(Tree::new(&dir))
         };
         let (old, new) = (tree("old", &old_excerpt)?, tree("new", &new_excerpt)?);
         Ok(Self { old, new, old_excerpt, new_excerpt, leads, _temp: temp })
@@ -114,7 +122,8 @@ impl Sources {
 
     /// Whether the old version had files in `folder`, and the new one has none.
     pub fn lost_folder(&self, folder: &Path) -> bool {
-        self.old_excerpt.has_folder(folder) && !self.new_excerpt.has_folder(folder)
+        self.old_excerpt.below(folder).next().is_some()
+            && self.new_excerpt.below(folder).next().is_none()
     }
 }
 

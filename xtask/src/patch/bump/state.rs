@@ -6,17 +6,16 @@ use super::recipe::Pinned;
 use crate::catalog::stack::Patch;
 use crate::catalog::{Catalog, Name, Version};
 use crate::patch::diff::Diff;
+use crate::patch::under_way::{STATE, folder};
+use crate::store;
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
 use crate::support::files;
-use crate::{refuse, store};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-const FILE: &str = "state.json";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct State {
@@ -55,25 +54,6 @@ pub struct Journal {
     pub backup: Option<String>,
 }
 
-fn folder(catalog: &Catalog) -> Result<PathBuf> {
-    Ok(catalog.target_dir()?.join("bump"))
-}
-
-/// Refuses if a bump of `owner` is under way.
-pub fn refuse_if_under_way(catalog: &Catalog, owner: &Name) -> Result<()> {
-    if folder(catalog)?.join(owner).join(FILE).exists() {
-        refuse!("a bump of {owner} is under way"; "finish it with `oxcart bump --continue`, or undo it with `oxcart bump --abort`");
-    }
-    Ok(())
-}
-
-/// The recipes whose bumps are under way.
-pub fn under_way(catalog: &Catalog) -> Result<Vec<Name>> {
-    let dirs =
-        store::children(&folder(catalog)?)?.into_iter().filter(|dir| dir.join(FILE).exists());
-    Ok(dirs.filter_map(|dir| dir.file_name()?.to_str()?.parse().ok()).collect())
-}
-
 impl State {
     /// A bump that has not started. Nothing is written.
     pub fn new(
@@ -89,19 +69,19 @@ impl State {
 
     pub fn load(catalog: &Catalog, recipe: &Name) -> Result<Self> {
         let dir = folder(catalog)?.join(recipe);
-        let state: Self = serde_json::from_slice(&fs::read(dir.join(FILE))?)
-            .with_context(|| format!("{} is damaged", dir.join(FILE).display()))
+        let state: Self = serde_json::from_slice(&fs::read(dir.join(STATE))?)
+            .with_context(|| format!("{} is damaged", dir.join(STATE).display()))
             .hint("remove that folder, and start the bump again")?;
         Ok(Self { dir, ..state })
     }
 
     pub fn save(&self) -> Result<()> {
-        files::write_atomic(&self.dir.join(FILE), serde_json::to_vec_pretty(self)?)
+        files::write_atomic(&self.dir.join(STATE), serde_json::to_vec_pretty(self)?)
     }
 
     /// Ends the bump, and removes the folders that only it needed.
     pub fn end(&self) -> Result<()> {
-        files::remove(&self.dir.join(FILE))?;
+        files::remove(&self.dir.join(STATE))?;
         files::remove(&self.dir)?;
         // One that is not empty stays.
         self.dir.ancestors().skip(1).take(2).for_each(|dir| drop(std::fs::remove_dir(dir)));
