@@ -80,6 +80,20 @@ fn a_kill_ends_the_helpers_that_git_has_started() {
 }
 
 #[test]
+fn a_program_that_ends_by_itself_leaves_no_process() {
+    let project = Project::new();
+    project.recipe("demo", "1.0", &[("a", "a")]);
+    project.edit("recipes/demo.toml", "[build]", "[upstream]\ngit = 'anywhere'\n[build]");
+    let git = project.scratch("bin/git");
+    let script = "#!/bin/sh\n(while /bin/sleep 1; do :; done) &\n";
+    oxcart::support::files::write_script(&git, script).unwrap();
+    let mut outdated = project.command(&["outdated", "--origins=upstream"]);
+    let mut outdated = outdated.env("PATH", git.parent().unwrap()).spawn().unwrap();
+    wait_until("it ends", || outdated.try_wait().unwrap().is_some_and(|end| end.success()));
+    all_end(git.to_str().unwrap());
+}
+
+#[test]
 fn a_second_build_and_clean_wait_and_name_the_first() {
     let project = waiting_project();
     let mut first = start_waiting(&project);
@@ -119,6 +133,8 @@ fn a_killed_compiler_means_fewer_jobs() {
         compiler.is_some()
     });
     let (pid, _) = compiler.unwrap();
+    let flags = || fs::read(project.tree("sum").join("build/build.ninja")).unwrap();
+    let before = flags();
     signal(pid, Signal::STOP);
     oxcart::support::files::write_atomic(&project.tree("sum").join("build/gate.txt"), "").unwrap();
     signal(pid, Signal::KILL);
@@ -128,6 +144,7 @@ fn a_killed_compiler_means_fewer_jobs() {
         succeeded && said.contains("a compiler was killed") && said.contains("with 1 at a time"),
         "{said}"
     );
+    assert!(flags() == before);
 }
 
 #[test]

@@ -10,8 +10,8 @@ use std::process::Stdio;
 fn a_kill_while_a_sandbox_starts_leaves_no_process() {
     let project = faulty(&format!("{SHIP}{}", check("last", &act("'hang'", ""))));
     let kills = [kill_process, kill_process_group].into_iter().cycle();
-    for (kill, signal) in kills.zip([Signal::KILL, Signal::KILL, Signal::TERM].repeat(4)) {
-        let mut command = project.command(&["build-for", "rpi3"]);
+    for (kill, signal) in kills.zip([Signal::KILL, Signal::INT, Signal::TERM].repeat(4)) {
+        let mut command = project.under(&["env", "--default-signal=INT"], &["build-for", "rpi3"]);
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
         let mut build = command.spawn().unwrap();
         let starts = |(pid, name): &(u32, String)| name == "bwrap" && has_words(*pid, "/act hang");

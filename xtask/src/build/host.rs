@@ -74,29 +74,29 @@ pub fn program(name: &'static str, package: &str, fetch_error: Option<&anyhow::E
 
 /// Whether bubblewrap may make the namespaces and mounts that a build uses.
 pub fn sandbox() -> Finding {
-    let mut probe = process::bubblewrap();
+    let mut probe = process::command(process::locate("bwrap"));
     probe.args(["--unshare-all", "--unshare-user", "--new-session", "--ro-bind", "/", "/"]);
     probe.args(["--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]);
     let Err(error) = process::run(&mut probe, b"") else {
         return fine("sandbox", "user namespaces work");
     };
-    let setting = |name: &str| {
-        std::fs::read_to_string(Path::new("/proc/sys").join(name))
-            .unwrap_or_default()
-            .trim()
-            .to_owned()
-    };
-    let remedy = if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" {
+    let remedy = namespace_remedy(|name| std::fs::read_to_string(format!("/proc/sys/{name}")).ok());
+    let said = error.to_string().lines().last().unwrap_or_default().trim().to_owned();
+    lacking("sandbox", format!("bubblewrap cannot use user namespaces ({said})"), remedy)
+}
+
+/// How to be allowed user namespaces, by the kernel's settings.
+fn namespace_remedy(setting: impl Fn(&str) -> Option<String>) -> &'static str {
+    let is = |name, value| setting(name).is_some_and(|text| text.trim() == value);
+    if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
         "AppArmor forbids them: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, or give bwrap a profile that allows `userns`"
-    } else if setting("kernel/unprivileged_userns_clone") == "0" {
+    } else if is("kernel/unprivileged_userns_clone", "0") {
         "turn them on: `sudo sysctl kernel.unprivileged_userns_clone=1`"
-    } else if setting("user/max_user_namespaces") == "0" {
+    } else if is("user/max_user_namespaces", "0") {
         "turn them on: `sudo sysctl user.max_user_namespaces=10000`"
     } else {
         "in a container, start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
-    };
-    let said = error.to_string().lines().last().unwrap_or_default().trim().to_owned();
-    lacking("sandbox", format!("bubblewrap cannot use user namespaces ({said})"), remedy)
+    }
 }
 
 /// Whether the store has room for the `downloads` that it lacks and the trees that will be made.
@@ -156,4 +156,17 @@ pub fn downloads(fetcher: &Fetcher) -> Finding {
         }
     };
     fine("downloads", detail)
+}
+
+#[test]
+fn each_bar_to_user_namespaces_has_its_remedy() {
+    for (name, value, remedy) in [
+        ("kernel/apparmor_restrict_unprivileged_userns", "1\n", "AppArmor forbids"),
+        ("kernel/apparmor_restrict_unprivileged_userns", "0\n", "in a container"),
+        ("kernel/unprivileged_userns_clone", "0\n", "unprivileged_userns_clone=1"),
+        ("user/max_user_namespaces", "0\n", "max_user_namespaces=10000"),
+    ] {
+        let said = namespace_remedy(|asked| (asked == name).then(|| value.to_owned()));
+        assert!(said.contains(remedy), "{name}: {said}");
+    }
 }

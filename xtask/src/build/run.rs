@@ -1,16 +1,16 @@
 //! Runs a build's commands: logs them, follows Ninja's progress, and can stop them all at once.
 
 use super::gate::{self, Gate};
+use crate::support::cpu::{self, Spent};
 use crate::support::error::redact;
+use crate::support::process;
 use crate::support::progress::Task;
-use crate::support::{cpu, process};
 use anyhow::{Result, bail};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::time::Duration;
 
 /// How Ninja is told to open each line of progress.
 pub const NINJA_STATUS: &str = "[%f/%t] ";
@@ -22,13 +22,6 @@ const EXCERPT_WIDTH: usize = 400;
 pub struct Runner {
     /// Their process ids, and whether they have been stopped.
     state: Mutex<(Vec<Pid>, bool)>,
-}
-
-/// What a command and its children took.
-pub struct Spent {
-    pub cpu: Duration,
-    /// The most memory that one process had.
-    pub peak_mb: u64,
 }
 
 pub struct Finished {
@@ -78,7 +71,7 @@ impl Runner {
         // The id is given up before it can be another process's.
         waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
         self.state.lock().unwrap().0.retain(|&other| other != pid);
-        let (succeeded, spent) = reap(pid)?;
+        let (succeeded, spent) = cpu::reap(pid)?;
         Ok(Finished { spent, failure: Some(failure?).filter(|_| !succeeded) })
     }
 }
@@ -131,18 +124,4 @@ fn ninja_progress(line: &str) -> Option<(u64, u64, &str)> {
     let (count, description) = line.strip_prefix('[')?.split_once("] ")?;
     let (done, total) = count.split_once('/')?;
     Some((done.parse().ok()?, total.parse().ok()?, description))
-}
-
-/// Whether the ended process succeeded, and what it took.
-fn reap(pid: Pid) -> Result<(bool, Spent)> {
-    let mut status = 0;
-    // SAFETY: all zeroes are a valid `rusage`, and both pointers are to live locals.
-    let (reaped, usage) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::wait4(pid.as_raw_nonzero().get(), &mut status, 0, &mut usage), usage)
-    };
-    if reaped < 0 {
-        return Err(std::io::Error::last_os_error().into());
-    }
-    Ok((status == 0, Spent { cpu: cpu::of(&usage), peak_mb: usage.ru_maxrss as u64 >> 10 }))
 }

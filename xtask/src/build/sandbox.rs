@@ -67,7 +67,7 @@ impl Sandbox {
 
     /// The command that runs `program` inside. It and its children die with the spawning thread.
     pub fn command(&self, program: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = process::bubblewrap();
+        let mut command = process::command(process::locate("bwrap"));
         // Through the environment, not the arguments, a password stays out of the process list.
         command.current_dir("/").env_clear().envs(&self.environment).args(&self.args);
         command.args((!self.interactive).then_some("--new-session")).arg("--").args(program);

@@ -40,7 +40,8 @@ pub struct Connection {
 const SSH_FAILED: i32 = 255;
 
 fn ssh(socket: &tempfile::TempDir) -> Command {
-    let mut command = process::command("ssh");
+    // The user may let a connection to a jump host persist.
+    let mut command = process::sparing("ssh");
     command.arg("-S").arg(socket.path().join("s"));
     command.args(["-T", "-oRemoteCommand=none", "-oClearAllForwardings=yes"]);
     command
@@ -115,7 +116,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        // Asked to leave, it spares a connection to a jump host that the user lets persist.
+        // Asked to leave, it ends by itself, and so spares what persists.
         let asked =
             process::run(ssh(&self.socket).args(["-Oexit", "--", &self.destination.0]), b"");
         let _ = if asked.is_ok() { self.master.wait() } else { process::end(&mut self.master) };

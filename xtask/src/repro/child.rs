@@ -43,7 +43,7 @@ impl Child {
 
     /// Runs a command with its progress shown, and returns what it printed under `--json`.
     pub fn run(&self, name: &str, words: &[String]) -> Result<serde_json::Value> {
-        let mut command = process::bubblewrap();
+        let mut command = process::command(process::locate("bwrap"));
         // A user namespace gives another user without root, and the other leaves no network.
         command.args([
             "--unshare-user",

@@ -116,6 +116,9 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 /// "did you mean …?" if one of `known` is close to `typed`, then the whole list.
 pub fn suggest<'a>(typed: &str, what: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
+    if known.is_empty() {
+        return format!("there are no {what}");
+    }
     let typed = typed.to_lowercase();
     let nearest = known.iter().min_by_key(|name| strsim::osa_distance(&typed, name));
     let list = format!("the {what} are: {}", known.join(", "));

@@ -22,17 +22,17 @@ pub const STOP: Signal = Signal::TERM;
 /// What becomes of the processes that a program leaves behind when it ends by itself.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Leftovers {
-    /// They may be the user's own, such as a `gpg-agent`.
     Stay,
     Killed,
 }
 
 /// The process that `command` spawns is then the keeper. It ends with the program's exit status,
 /// or with 128 more than the signal that killed the program.
-pub fn attach(command: &mut Command, leftovers: Leftovers) {
+pub fn attach(mut command: Command, leftovers: Leftovers) -> Command {
     let parent = getpid();
     // SAFETY: `split` makes system calls only.
     unsafe { command.pre_exec(move || split(parent, leftovers)) };
+    command
 }
 
 /// Returns only in the process that goes on to be the program.
@@ -69,7 +69,7 @@ fn follow(parent: Pid, signal: Signal) -> io::Result<()> {
 }
 
 fn keep(program: Pid, signals: &libc::sigset_t, leftovers: Leftovers) -> ! {
-    // With a group and a name of its own, it outlives a kill of oxcart's group or of every `oxcart`.
+    // With a group and a name of its own, it outlives a kill of oxcart by group or by name.
     let _ = (setpgid(None, None), rustix::thread::set_name(c"keeper"));
     // SAFETY: no owner of a descriptor runs again here. Left open, they would hold pipes and locks.
     unsafe { close_fds::close_open_fds(0, &[]) };

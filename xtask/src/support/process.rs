@@ -23,7 +23,7 @@ pub fn locate(program: &str) -> PathBuf {
     which::which(program).ok().or_else(stand_in).unwrap_or(program.into())
 }
 
-/// A command whose processes are all killed when the thread that spawned it ends, even by
+/// A command whose processes all end with it, or with the thread that spawned it, even by
 /// `kill -9`. To end it sooner use [`end`], as [`Child::kill`] reaches only the first.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     tied(Command::new(program))
@@ -31,16 +31,12 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// Ties a command, such as one of `xshell::cmd!`, to this thread as [`command`] does.
 pub fn tied(command: impl Into<Command>) -> Command {
-    let mut command = command.into();
-    keeper::attach(&mut command, Leftovers::Stay);
-    command
+    keeper::attach(command.into(), Leftovers::Killed)
 }
 
-/// A tied command that is over only when its sandbox is, whose CPU time then counts as its own.
-pub fn bubblewrap() -> Command {
-    let mut command = Command::new(locate("bwrap"));
-    keeper::attach(&mut command, Leftovers::Killed);
-    command
+/// Like [`command`], but if it ends by itself, what it has started for the user goes on.
+pub fn sparing(program: impl AsRef<OsStr>) -> Command {
+    keeper::attach(Command::new(program), Leftovers::Stay)
 }
 
 /// Kills a tied command's processes. It must not have been waited for yet.
