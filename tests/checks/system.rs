@@ -11,6 +11,7 @@ steps = [
     # A step on this machine sees the board's files, and the next one on the board sees its files.
     { cc = ["-E", "-P", "memory.h", "-o", "memory"] },
     { board = ["/usr/bin/cat", "memory"], prints = ['^MemTotal: 1\d{5} kB', '^SwapTotal: 0 kB'] },
+    { board = ["{part}/bin/act", "say", "{memory-mb}"], prints = ['^192$'] },
 ]
 
 [[check]]
@@ -23,6 +24,16 @@ name = "hangs"
 part = "tools"
 seconds = 1
 steps = [{ board = ["{part}/bin/act", "hang"] }]
+
+[[check]]
+name = "floods"
+part = "tools"
+steps = [{ board = ["{part}/bin/act", "flood"] }]
+
+[[check]]
+name = "elsewhere"
+part = "tools"
+steps = [{ board = ["{part}/bin/act", "say"], cpu = "cortex-a76" }]
 "#;
 
 #[test]
@@ -35,8 +46,11 @@ fn a_booted_system_has_the_memory_asked_for_and_reports_failures() {
         .exits(0, &["raspi3b with 192 MB", "Passed kernel"]);
     boot("rpi4", &["192"]).refuses(&[
         "virt with 192 MB",
-        "2 of 3 checks failed",
+        "Skipped elsewhere: it needs another CPU",
+        "3 of 4 checks failed",
+        "was stopped after printing 16 MB",
         "with status 3\n    it went wrong",
         "was stopped after 4 s",
     ]);
+    boot("rpi4", &["192", "--filter", "elsewhere"]).refuses(&["without `--system`"]);
 }

@@ -8,7 +8,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-const MAX_OUTPUT_MB: usize = 16;
+pub const MAX_OUTPUT_MB: usize = 16;
 
 #[derive(Debug)]
 pub struct Finished {

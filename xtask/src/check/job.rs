@@ -22,6 +22,11 @@ const TAIL: usize = 30;
 pub trait Site: Sync {
     fn places(&self, job: &Job) -> Places;
 
+    /// The most memory that the site has, if that may be less than the board's file says.
+    fn memory_mb(&self) -> u64 {
+        u64::MAX
+    }
+
     /// Runs a command in a folder with the files of `work`, and leaves its own files in `work`.
     fn run(&self, job: &Job, call: &Call, work: &Path) -> Result<Finished>;
 }
@@ -152,7 +157,7 @@ impl Job<'_> {
             word.expand(|name| match name {
                 "part" => places.part.clone(),
                 "output" => output.to_owned(),
-                "memory-mb" => tools.plan.board.facts.memory_mb.to_string(),
+                "memory-mb" => tools.plan.board.facts.memory_mb.min(site.memory_mb()).to_string(),
                 "each" => self.each.replacen(OUTPUT, output, 1),
                 "found" => self.found.clone(),
                 _ => unreachable!("the catalog admits no other placeholder"),

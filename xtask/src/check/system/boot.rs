@@ -2,6 +2,7 @@
 
 use crate::build::sandbox::Sandbox;
 use crate::catalog::board::QemuMachine;
+use crate::check::capture::MAX_OUTPUT_MB;
 use crate::check::emulator::Emulator;
 use crate::check::tools::{Tools, working_in};
 use crate::refuse;
@@ -112,7 +113,10 @@ impl Console {
     /// Has the command in the disk's archive run. Returns its status, and what the kernel said.
     pub fn run(&mut self, megabytes: u64, limit: Duration) -> Result<(i32, String)> {
         // If the system has stopped, its last words tell more than this error would.
-        let _ = writeln!(self.qemu.stdin.as_mut().expect("it was piped"), "{megabytes}");
+        let _ = writeln!(
+            self.qemu.stdin.as_mut().expect("it was piped"),
+            "{megabytes} {MAX_OUTPUT_MB}"
+        );
         self.status(limit)
     }
 

@@ -5,7 +5,7 @@ mod disk;
 
 pub use boot::Hardware;
 
-use super::capture::{End, Finished};
+use super::capture::{End, Finished, MAX_OUTPUT_MB};
 use super::install::{Installation, PREFIX};
 use super::job::{self, Call, Job, Places, Site};
 use super::tools::{Tools, WORK};
@@ -15,6 +15,7 @@ use crate::catalog::board::QemuMachine;
 use crate::package::manifest::INSTALLER;
 use crate::package::{Part, Release};
 use crate::plan::configure::shell_words;
+use crate::refuse;
 use crate::support::{files, process, progress};
 use anyhow::{Result, ensure};
 use boot::Console;
@@ -37,6 +38,7 @@ pub struct System<'a> {
     tools: Tools<'a>,
     console: Mutex<Console>,
     disk: Disk,
+    memory_mb: u64,
 }
 
 /// Boots with `memory_mb`, installs the tarballs there, and runs the checks of the board's own CPU.
@@ -48,11 +50,20 @@ pub fn run(
     memory_mb: u64,
 ) -> Result<Vec<Outcome>> {
     let mut jobs = job::jobs(tools, built, None)?;
-    jobs.retain(|job| selection.admits(&job.name) && !job.needs_another_cpu());
-    let mut sets = super::whole_board(tools.plan);
-    jobs.retain(|job| job.check.sets().iter().all(|set| sets.contains(set)));
+    jobs.retain(|job| selection.admits(&job.name));
     if jobs.is_empty() {
         return Ok(Vec::new());
+    }
+    let mut sets = super::whole_board(tools.plan);
+    jobs.retain(|job| {
+        let lacks_sets = job.check.sets().iter().any(|set| !sets.contains(set));
+        let needed = job.needs_another_cpu().then_some("CPU").or(lacks_sets.then_some("root"));
+        let skip =
+            |what| progress::status("Skipped", format!("{}: it needs another {what}", job.name));
+        needed.map(skip).is_none()
+    });
+    if jobs.is_empty() {
+        refuse!("none of these checks can run on a booted system"; "run them without `--system`");
     }
     sets.push("system-tools");
     let board = &tools.plan.board.facts;
@@ -82,7 +93,7 @@ impl<'a> System<'a> {
         progress::status("Booting", format!("{machine} with {memory_mb} MB"));
         let disk = Disk::new(&tools.fetcher.store, &contents)?;
         let console = Mutex::new(Console::boot(tools, hardware, &disk.image())?);
-        let system = Self { tools, console, disk };
+        let system = Self { tools, console, disk, memory_mb };
         system.prepare("writing the disk", &contents, &["sync"])?;
         Ok(system)
     }
@@ -142,13 +153,15 @@ impl<'a> System<'a> {
         let megabytes = self.disk.send(&[contents, &own].concat())?;
         let started = Instant::now();
         let (status, said) = console.run(megabytes, limit + GRACE)?;
-        let end = match status != 0 && started.elapsed() >= limit {
-            true => End::TimedOut(limit),
-            false => End::Exited(ExitStatus::from_raw(status << 8)),
-        };
+        let timed_out = status != 0 && started.elapsed() >= limit;
         self.disk.receive(temp.path())?;
         files::copy(&temp.path().join(WORK.trim_start_matches('/')), work)?;
         let printed = fs::read(temp.path().join("oxcart/printed"))?;
+        let end = match status {
+            _ if printed.len() == MAX_OUTPUT_MB << 20 => End::PrintedTooMuch,
+            _ if timed_out => End::TimedOut(limit),
+            status => End::Exited(ExitStatus::from_raw(status << 8)),
+        };
         Ok(Finished { end, output: String::from_utf8_lossy(&printed).into_owned() + &said })
     }
 }
@@ -156,6 +169,10 @@ impl<'a> System<'a> {
 impl Site for System<'_> {
     fn places(&self, job: &Job) -> Places {
         Places { part: Installation::part(job.part()), output: Self::place(job.output) }
+    }
+
+    fn memory_mb(&self) -> u64 {
+        self.memory_mb
     }
 
     fn run(&self, _: &Job, call: &Call, work: &Path) -> Result<Finished> {
