@@ -104,10 +104,13 @@ impl Excerpt {
         after.take_while(move |path| path.starts_with(&prefix))
     }
 
-    /// The archive's files that leave no room for one at `path`: as its folders, or in it.
-    pub fn in_the_way<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
-        let above = path.ancestors().skip(1).filter(|folder| self.size(folder).is_some());
-        above.chain(self.below(path))
+    /// Other files of the archive that leave no room for a file at one of `paths`: each that
+    /// stands for one of its folders, and one that makes it a folder.
+    pub fn in_the_way(&self, paths: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let above = paths.iter().flat_map(|path| path.ancestors());
+        let inside = paths.iter().filter_map(|it| self.below(it).find(|it| !paths.contains(*it)));
+        let above = above.filter(|path| self.size(path).is_some() && !paths.contains(*path));
+        above.chain(inside).map(Path::to_owned).collect()
     }
 
     /// The chosen files: each one's path in the source, and in the store. Never write there.

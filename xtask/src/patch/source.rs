@@ -65,8 +65,7 @@ impl<'a> Source<'a> {
     /// Loads those of `paths` that the source has. Each call may read the archive, so ask for many.
     pub fn load(&mut self, paths: &BTreeSet<PathBuf>) -> Result<()> {
         self.copy(paths)?;
-        let in_the_way = paths.iter().flat_map(|path| self.excerpt.in_the_way(path));
-        let in_the_way: BTreeSet<_> = in_the_way.map(Path::to_owned).collect();
+        let in_the_way = self.excerpt.in_the_way(paths);
         if in_the_way.is_empty() { Ok(()) } else { self.copy(&in_the_way) }
     }
 

@@ -51,8 +51,8 @@ impl Sources {
             let link = |(path, stored): (&PathBuf, &PathBuf)| files::link(stored, &dir.join(path));
             excerpt.files().iter().try_for_each(link)?;
             // A file that no patch touches matters only by being there.
-            for path in wanted.iter().flat_map(|path| excerpt.in_the_way(path)) {
-                if !excerpt.files().contains_key(path) {
+            for path in excerpt.in_the_way(&wanted) {
+                if !excerpt.files().contains_key(&path) {
                     File::default().write(&dir.join(path))?;
                 }
             }

@@ -50,7 +50,12 @@ fn has_usual_hunks(file: &FileDiff) -> bool {
     let lacks_context =
         file.paths().count() == 2 && file.hunks.iter().any(|it| it.context() == (0, 0));
     let is_idle = |hunk: &Hunk| hunk.context().0 == hunk.lines.len();
+    let goes_on_after_end = |side: fn(&Hunk) -> Vec<&[u8]>| {
+        file.hunks.iter().flat_map(side).rev().skip(1).any(|line| !line.ends_with(b"\n"))
+    };
     !lacks_context
+        && !goes_on_after_end(Hunk::before)
+        && !goes_on_after_end(Hunk::after)
         && !file.hunks.iter().any(is_idle)
         && !pattern!(r"^(\r?\n|\t|\*{8})|[^\n]\z").is_match(&file.text)
 }
