@@ -6,6 +6,17 @@ use oxcart::store::children;
 use std::fs;
 
 #[test]
+fn a_catalog_that_ships_nothing_keeps_what_it_has_built() {
+    let project = Project::new().with_archive(&tarball("top", &[("a", "a\n")]));
+    let output = project.output("tiny");
+    project.run(&["doctor"]).exits(0, &["ok  sandbox"]);
+    project.run(&["clean"]).succeeds();
+    assert!(output.exists());
+    project.run(&["build-for", "rpi3"]).refuses(&["ships anything"]);
+    project.run(&["build-for", "rpi3", "--with=gl"]).refuses(&["there are no variants"]);
+}
+
+#[test]
 fn what_the_catalog_needs_is_kept() {
     let project = Project::tiny_with(&["sum"]);
     let old = project.output("sum");

@@ -1,4 +1,4 @@
-//! Finds what in the store a catalog still needs.
+//! Frees what in the store a catalog no longer needs.
 
 use crate::build::forecast::{self, Fate};
 use crate::build::{self, tree};
@@ -7,13 +7,36 @@ use crate::fetch::{Fetcher, root, source, stand_in};
 use crate::patch::{bump, under_way, worktree};
 use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
+use crate::store::usage::{self, Usage};
+use crate::support::files;
 use crate::{refuse, store};
 use anyhow::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+/// What is kept and freed, by its kind. With `all`, what the catalog needs goes too.
+pub fn run(
+    fetcher: &Fetcher,
+    catalog: &Catalog,
+    all: bool,
+    dry_run: bool,
+) -> Result<BTreeMap<String, Usage>> {
+    if !dry_run {
+        fetcher.store.monopolize()?;
+    }
+    if !all {
+        return usage::sweep(&fetcher.store, &needed(fetcher, catalog)?, dry_run);
+    }
+    require_nothing_unsaved(catalog)?;
+    let usage = usage::sweep(&fetcher.store, &BTreeSet::new(), dry_run)?;
+    if !dry_run {
+        files::remove(&worktree::folder(catalog)?)?;
+    }
+    Ok(usage)
+}
+
 /// All that lets every board be built again offline, in each variant, with nothing compiled twice.
-pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>> {
+fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>> {
     let store = &fetcher.store;
     let whole = [build::COMPILER_CACHE, forecast::RECORDS, bump::EARLIER_RECIPES];
     let mut paths = BTreeSet::from(whole.map(|folder| store.dir().join(folder)));
@@ -27,7 +50,7 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
     let mut roots = Vec::from_iter(catalog.toolchain()?.root(&[stand_in::SET]));
     for board in catalog.boards()? {
         for options in variations(catalog) {
-            let plan = Plan::new(catalog, board.clone(), &options)?;
+            let plan = Plan::widest(catalog, board.clone(), &options)?;
             for forecast in forecast::forecast(store, &plan)? {
                 let step = forecast.step;
                 paths.insert(store.dir().join(tree::TREES).join(step.tree_name()));
@@ -56,7 +79,7 @@ pub fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>>
 }
 
 /// Refuses while a tree under `target/edit` holds work that the catalog does not.
-pub fn require_nothing_unsaved(catalog: &Catalog) -> Result<()> {
+fn require_nothing_unsaved(catalog: &Catalog) -> Result<()> {
     under_way::recipes(catalog)?.iter().try_for_each(|name| under_way::forbid(catalog, name))?;
     if let Some((dir, work)) = worktree::with_unsaved_work(catalog)?.first() {
         refuse!("{} has unsaved work: {work}", dir.display(); "keep it with `oxcart patch save`, or remove that folder yourself");

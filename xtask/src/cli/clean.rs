@@ -2,12 +2,9 @@
 
 use super::{Context, table};
 use crate::clean;
-use crate::patch::worktree;
-use crate::store::usage::{self, Usage};
-use crate::support::files;
+use crate::store::usage::Usage;
 use anyhow::Result;
 use indicatif::HumanBytes;
-use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,17 +18,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let (catalog, fetcher) = (context.catalog()?, context.fetcher()?);
-    if !args.dry_run {
-        fetcher.store.monopolize()?;
-    }
-    if args.all {
-        clean::require_nothing_unsaved(&catalog)?;
-    }
-    let wanted = if args.all { BTreeSet::new() } else { clean::needed(fetcher, &catalog)? };
-    let usage = usage::sweep(&fetcher.store, &wanted, args.dry_run)?;
-    if args.all && !args.dry_run {
-        files::remove(&worktree::folder(&catalog)?)?;
-    }
+    let usage = clean::run(fetcher, &catalog, args.all, args.dry_run)?;
     let total = Usage {
         kept: usage.values().map(|usage| usage.kept).sum(),
         freed: usage.values().map(|usage| usage.freed).sum(),

@@ -2,9 +2,8 @@
 
 use crate::catalog::{Catalog, embedded};
 use crate::fetch::{self, Fetcher};
-use crate::store::Store;
-use crate::support::error::Hint;
-use anyhow::{Context as _, Result};
+use crate::store::{self, Store};
+use anyhow::Result;
 use std::cell::OnceCell;
 use std::io::Write;
 use std::path::PathBuf;
@@ -42,9 +41,7 @@ impl Context {
         if let Some(fetcher) = self.fetcher.get() {
             return Ok(fetcher);
         }
-        let dir = self.global.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("oxcart")));
-        let dir = dir.context("there is no home folder for the store").hint("set OXCART_CACHE")?;
-        let store = Store::open(&dir)?;
+        let store = Store::open(&self.global.cache.clone().map_or_else(store::default_dir, Ok)?)?;
         Ok(self.fetcher.get_or_init(|| Fetcher::new(store, self.global.downloads.clone())))
     }
 

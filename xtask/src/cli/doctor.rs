@@ -1,16 +1,20 @@
 //! `doctor`
 
-use super::request::Request;
+use super::request::default_board;
 use super::{Context, table};
 use crate::build::forecast;
 use crate::build::host::{self, Finding};
+use crate::pipeline::Pipeline;
+use crate::plan::{Options, Plan};
 use anyhow::Result;
 
 pub fn run(context: &Context) -> Result<()> {
-    let pipeline = Request::default().pipeline_to(context, None, None)?;
-    let mut findings =
-        pipeline.examine(&forecast::forecast(&pipeline.fetcher.store, &pipeline.plan)?)?;
-    findings.push(host::downloads(pipeline.fetcher));
+    let (catalog, fetcher) = (context.catalog()?, context.fetcher()?);
+    let board = catalog.board(&default_board(&catalog)?)?;
+    let plan = Plan::widest(&catalog, board, &Options::default())?;
+    let pipeline = Pipeline { fetcher, catalog, plan, settings: Default::default() };
+    let mut findings = pipeline.examine(&forecast::forecast(&fetcher.store, &pipeline.plan)?)?;
+    findings.push(host::downloads(fetcher));
     let row = |Finding { subject, detail, remedy }: &Finding| {
         [if remedy.is_some() { "lacking" } else { "ok" }, subject, detail].map(str::to_owned)
     };

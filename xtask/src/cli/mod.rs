@@ -34,9 +34,12 @@ use clap::Parser;
 use context::{Context, Global, table};
 use std::process::ExitCode;
 
+const EXIT_STATUS: &str =
+    "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a person must resolve a conflict.";
+
 /// Cross-builds Rusticl (OpenCL) and ispc for small aarch64 boards
 #[derive(Parser)]
-#[command(name = "oxcart", version)]
+#[command(name = "oxcart", version, after_long_help = EXIT_STATUS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -148,7 +148,7 @@ impl Request {
 }
 
 /// The Raspberry Pi 3, if the catalog has it, and else its first.
-fn default_board(catalog: &Catalog) -> Result<String> {
+pub fn default_board(catalog: &Catalog) -> Result<String> {
     let names: Vec<_> = catalog.boards()?.into_iter().map(|board| board.name.to_string()).collect();
     let Some(name) = names.iter().find(|name| *name == "rpi3").or(names.first()) else {
         refuse!("the catalog has no board"; "add a file to toolchains/boards");

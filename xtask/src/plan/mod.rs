@@ -47,13 +47,27 @@ pub struct Plan {
 impl Plan {
     /// The steps that make a release.
     pub fn new(catalog: &Catalog, board: Board, options: &Options) -> Result<Self> {
+        let plan = Self::widest(catalog, board, options)?;
+        if !plan.makes_release {
+            refuse!("no recipe in {} ships anything", catalog.dir().display(); "give one a `[ship.PART]` table");
+        }
+        Ok(plan)
+    }
+
+    /// The steps that make a release, or every recipe's if none ships anything.
+    pub fn widest(catalog: &Catalog, board: Board, options: &Options) -> Result<Self> {
         let goals = catalog
             .recipes
             .values()
             .filter(|recipe| effective(recipe, &board, options).is_goal(options.suite.as_ref()));
         let goals: Vec<_> = goals.map(|recipe| &recipe.name).collect();
         if goals.is_empty() {
-            refuse!("no recipe in {} ships anything", catalog.dir().display(); "give one a `[ship.PART]` table");
+            return Self::for_recipes(
+                catalog,
+                board,
+                options,
+                &Vec::from_iter(catalog.recipes.keys()),
+            );
         }
         Ok(Self { makes_release: true, ..Self::for_recipes(catalog, board, options, &goals)? })
     }

@@ -44,6 +44,12 @@ pub struct Entry {
     pub digest: Digest,
 }
 
+/// Where the store is unless the user names a folder.
+pub fn default_dir() -> Result<PathBuf> {
+    let cache = dirs::cache_dir().context("there is no home folder for the store");
+    Ok(cache.hint("set OXCART_CACHE")?.join("oxcart"))
+}
+
 impl Store {
     pub fn open(dir: &Path) -> Result<Self> {
         let open = || -> Result<Self> {

@@ -1,6 +1,7 @@
 //! More machines: a cache that they share, and workers. Neither changes an output.
 
 pub mod cache;
+pub mod daemon;
 pub mod workers;
 
 use super::sandbox::Sandbox;

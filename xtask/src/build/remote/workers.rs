@@ -1,22 +1,20 @@
-//! distcc: its client in a build's sandbox, and its daemon for `oxcart worker`.
+//! distcc's client, in a build's sandbox.
 
 use crate::build::jobs::MAX_JOBS;
 use crate::build::sandbox::Sandbox;
 use crate::catalog::{Root, Toolchain};
 use crate::fetch::{Fetcher, root};
 use crate::support::digest::Digest;
-use crate::support::{files, process};
+use crate::support::files;
 use anyhow::Result;
 use fs_err as fs;
 use regex::Regex;
-use std::net::SocketAddr;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
 
-const SETS: [&str; 2] = ["base", "distcc"];
+pub(super) const SETS: [&str; 2] = ["base", "distcc"];
 const SEND: &str = include_str!("send.sh");
-const RECEIVE: &str = include_str!("receive.sh");
+pub(super) const RECEIVE: &str = include_str!("receive.sh");
 /// distcc's own default.
 const DEFAULT_JOBS: usize = 4;
 
@@ -57,7 +55,7 @@ pub struct Workers {
 }
 
 /// What a client asks distccd to run. A worker with another toolchain knows no such program.
-fn receiver(root: &Root) -> String {
+pub(super) fn receiver(root: &Root) -> String {
     format!("oxcart-{}", Digest::of_value(&(root.digest(), SEND, RECEIVE)).short())
 }
 
@@ -94,33 +92,4 @@ impl Workers {
             .env("DISTCC_FALLBACK", "0")
             .env("DISTCC_SKIP_LOCAL_RETRY", "1"))
     }
-}
-
-/// Runs distccd until it fails or oxcart is stopped. `allowed` are addresses or networks.
-pub fn serve(
-    fetcher: &Fetcher,
-    toolchain: &Toolchain,
-    listen: SocketAddr,
-    allowed: &[String],
-    jobs: usize,
-) -> Result<ExitStatus> {
-    let (root, scratch) = (toolchain.root(&SETS)?, fetcher.store.temp_dir()?);
-    let (programs, temp) = (scratch.path().join("programs"), scratch.path().join("tmp"));
-    files::write_script(&programs.join(receiver(&root)), RECEIVE)?;
-    fs::create_dir_all(temp.join("headers"))?;
-    let sandbox = Sandbox::new(&root::assemble(fetcher, &root)?.files)
-        .with(["--share-net"])
-        .read_only(&programs, "/oxcart/programs")
-        .writable(&temp, "/tmp")
-        .env("DISTCCD_PATH", "/oxcart/programs:/usr/bin");
-    let options = ["distccd", "--daemon", "--no-detach", "--log-stderr", "--log-level=notice"];
-    let own = [
-        format!("--listen={}", listen.ip()),
-        format!("--port={}", listen.port()),
-        format!("--jobs={jobs}"),
-    ];
-    let allowed = allowed.iter().map(|network| format!("--allow={network}"));
-    let mut command =
-        sandbox.command(options.map(str::to_owned).into_iter().chain(own).chain(allowed));
-    Ok(process::spawn(command.stdin(Stdio::null()))?.wait()?)
 }
