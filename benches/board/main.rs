@@ -3,6 +3,8 @@
 
 mod driver;
 mod memory;
+#[path = "../verdict.rs"]
+mod verdict;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -18,16 +20,19 @@ use oxcart::fetch::{self, Fetcher};
 use oxcart::package::Part;
 use oxcart::pipeline::Pipeline;
 use oxcart::plan::{Options, Plan};
-use oxcart::store::Store;
+use oxcart::store::{self, Store};
 use oxcart::support::files;
 use regex::bytes::Regex;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 /// The sets that Debian's packages are added to. Ours runs on the same C library.
 const BOARD: &str = "debian-board";
 /// The families of clpeak's kernels that run, each at these vector widths.
 const CLPEAK: [&str; 4] = ["compute_sp", "compute_hp", "compute_integer", "global_bandwidth"];
 const WIDTHS: [u32; 2] = [1, 4];
+const MOST_ISPC_MB: f64 = 50.0;
 
 #[derive(Parser)]
 struct Args {
@@ -63,6 +68,12 @@ enum Topic {
     Memory,
 }
 
+enum Target {
+    /// The least ratio to Debian 13's figure that will do.
+    Ratio(f64),
+    Megabytes(f64),
+}
+
 /// What the build gave.
 struct Ours<'a> {
     programs: &'a Output,
@@ -74,16 +85,17 @@ struct Bench<'a> {
     ours: Ours<'a>,
     /// Ours comes first.
     kinds: Vec<Kind>,
-    drivers: Vec<Driver<'a>>,
+    /// One of each kind, once a topic has needed them.
+    drivers: OnceCell<Vec<Driver<'a>>>,
     runs: u8,
     system: bool,
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     let args = Args::parse();
     ensure!(args.system || !args.beside.contains(&Kind::Pocl), "PoCL needs --system");
-    let store = args.cache.or_else(|| Some(dirs::cache_dir()?.join("oxcart")));
-    let fetcher = Fetcher::new(Store::open(&store.expect("a store"))?, args.downloads);
+    let store = Store::open(&args.cache.map_or_else(store::default_dir, Ok)?)?;
+    let fetcher = Fetcher::new(store, args.downloads);
     let catalog = Catalog::load(Path::new(env!("CARGO_MANIFEST_DIR")))?;
     let plan = Plan::new(&catalog, catalog.board(&args.board)?, &Options::default())?;
     let pipeline = Pipeline { fetcher: &fetcher, catalog, plan, settings: Default::default() };
@@ -97,9 +109,7 @@ fn main() -> Result<()> {
     let installation = Installation::new(tools, &[part("opencl")])?;
     let ours = Ours { programs: &built.outputs["checks"], installation };
     let kinds = [&[Kind::Ours], &args.beside[..]].concat();
-    let counting = Hardware { machine: QemuMachine::Virt, memory_mb: 2048, counting: true };
-    let driver = |&kind| Driver::new(tools, kind, &ours, args.system.then_some(counting));
-    let drivers = kinds.iter().map(driver).collect::<Result<_>>()?;
+    let drivers = OnceCell::new();
     let bench = Bench { tools, ours, kinds, drivers, runs: args.runs, system: args.system };
     let others: String =
         args.beside.iter().map(|it| format!(" {} | Ratio |", it.title())).collect();
@@ -111,67 +121,83 @@ fn main() -> Result<()> {
         Topic::Clpeak => bench.clpeak(),
         Topic::Tracer => bench.tracer(),
         Topic::Memory => bench.least_memory(&job::jobs(tools, &built, None)?),
-    })
+    })?;
+    Ok(verdict::exit_code())
 }
 
 fn megabytes(dir: &Path) -> Result<f64> {
     Ok(files::walk(dir)?.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() as f64 / 1e6)
 }
 
-impl Bench<'_> {
-    /// Prints figures of which less is better. `target` is the least ratio to Debian 13's that will do.
-    fn row(&self, what: &str, figures: &[f64], target: Option<f64>) {
+impl<'a> Bench<'a> {
+    /// Prints a figure for each kind that has one. Less is better.
+    fn row(&self, what: &str, figures: &[Option<f64>], target: Option<Target>) {
         let what = match what.strip_suffix(", s") {
             Some(what) if self.system => format!("{what}, billions of instructions"),
             _ => what.to_owned(),
         };
         let shown = |figure: f64| format!("{figure:.*}", if figure < 30.0 { 2 } else { 0 });
-        let (ours, mut cells, mut verdict) = (figures[0], String::new(), String::new());
-        for (&kind, &figure) in self.kinds.iter().zip(figures).skip(1) {
-            cells += &match figure.is_nan() {
-                true => " | |".to_owned(),
-                false => format!(" {} | {:.2}x |", shown(figure), figure / ours),
-            };
-            if let Some(least) = target.filter(|_| kind == Kind::Debian) {
-                let outcome = if figure / ours >= least { "met" } else { "MISSED" };
-                verdict = format!("{least}x, {outcome}");
+        let ours = figures[0].expect("ours has every figure");
+        let cell = |figure: &Option<f64>| {
+            figure.map_or(" | |".into(), |it| format!(" {} | {:.2}x |", shown(it), it / ours))
+        };
+        let debians = self.kinds.iter().position(|&kind| kind == Kind::Debian);
+        let verdict = match (target, debians.and_then(|at| figures[at])) {
+            (Some(Target::Megabytes(most)), _) => {
+                format!("{most} MB, {}", verdict::of(ours <= most))
             }
-        }
+            (Some(Target::Ratio(least)), Some(theirs)) => {
+                format!("{least}x, {}", verdict::of(theirs / ours >= least))
+            }
+            _ => String::new(),
+        };
+        let cells: String = figures[1..].iter().map(cell).collect();
         println!("| {what} | {} |{cells} {verdict} |", shown(ours));
     }
 
-    fn each(&self, figure: impl Fn(Kind) -> Result<f64>) -> Result<Vec<f64>> {
-        self.kinds.iter().map(|&kind| figure(kind)).collect()
+    fn each<T>(&self, work: impl Fn(Kind) -> Result<T>) -> Result<Vec<T>> {
+        self.kinds.iter().map(|&kind| work(kind)).collect()
+    }
+
+    fn drivers(&self) -> Result<&[Driver<'a>]> {
+        if let Some(drivers) = self.drivers.get() {
+            return Ok(drivers);
+        }
+        let counting = Hardware { machine: QemuMachine::Virt, memory_mb: 2048, counting: true };
+        let hardware = self.system.then_some(counting);
+        let drivers = self.each(|kind| Driver::new(self.tools, kind, &self.ours, hardware))?;
+        Ok(self.drivers.get_or_init(|| drivers))
     }
 
     fn sizes(&self, opencl: &Part, ispc: &Part) -> Result<()> {
         let size = |sets: &[&str]| megabytes(&self.tools.unpacked(sets)?);
         let (board, ours) = (size(&[BOARD])?, megabytes(&opencl.files)?);
         let used = self.each(|kind| match kind {
-            Kind::Ours => Ok(ours),
-            Kind::Pocl => Ok(f64::NAN),
-            _ => kind.megabytes_used(self.tools),
+            Kind::Ours => Ok(Some(ours)),
+            Kind::Pocl => Ok(None),
+            _ => kind.megabytes_used(self.tools).map(Some),
         })?;
-        self.row("Driver, its libraries and libclc, MB", &used, Some(4.5));
+        self.row("Driver, its libraries and libclc, MB", &used, Some(Target::Ratio(4.5)));
         let added = self.each(|kind| match kind {
-            Kind::Ours => Ok(ours),
-            Kind::Pocl => Ok(f64::NAN),
-            _ => Ok(size(kind.sets())? - board),
+            Kind::Ours => Ok(Some(ours)),
+            Kind::Pocl => Ok(None),
+            _ => Ok(Some(size(kind.sets())? - board)),
         })?;
         self.row("All that installing it adds, MB", &added, None);
         let compilers = self.each(|kind| match kind {
-            Kind::Ours => megabytes(&ispc.files),
-            Kind::Debian => Ok(size(&[BOARD, "debian-ispc"])? - board),
-            _ => Ok(f64::NAN),
+            Kind::Ours => megabytes(&ispc.files).map(Some),
+            Kind::Debian => Ok(Some(size(&[BOARD, "debian-ispc"])? - board)),
+            _ => Ok(None),
         })?;
-        self.row("ispc and its libraries, MB", &compilers, None);
+        self.row("ispc and its libraries, MB", &compilers, Some(Target::Megabytes(MOST_ISPC_MB)));
         Ok(())
     }
 
     fn least_memory(&self, jobs: &[Job]) -> Result<()> {
         let named = |name| jobs.iter().find(|job| job.name == name).expect("a check").clone();
         let jobs = memory::CHECKS.map(named);
-        let least = self.each(|kind| memory::least(self.tools, kind, &self.ours, &jobs))?;
+        let least =
+            self.each(|kind| memory::least(self.tools, kind, &self.ours, &jobs).map(Some))?;
         self.row("Least memory of a booted system, MB", &least, None);
         Ok(())
     }
@@ -180,10 +206,10 @@ impl Bench<'_> {
     fn measure(
         &self,
         run: impl Fn(&Driver, &Path) -> Result<Figures>,
-    ) -> Result<impl Fn(&str) -> Vec<f64>> {
-        let mut all = vec![Vec::new(); self.drivers.len()];
+    ) -> Result<impl Fn(&str) -> Vec<Option<f64>>> {
+        let mut all = vec![Vec::new(); self.kinds.len()];
         for _ in 0..self.runs {
-            for (driver, runs) in self.drivers.iter().zip(&mut all) {
+            for (driver, runs) in self.drivers()?.iter().zip(&mut all) {
                 runs.push(run(driver, self.tools.fetcher.store.temp_dir()?.path())?);
             }
         }
@@ -191,7 +217,7 @@ impl Bench<'_> {
             Vec::from_iter(all.iter().map(|runs| {
                 let mut values: Vec<_> = runs.iter().map(|figures| figures[name]).collect();
                 values.sort_by(f64::total_cmp);
-                values[values.len() / 2]
+                values.get(values.len() / 2).copied()
             }))
         })
     }
@@ -203,9 +229,9 @@ impl Bench<'_> {
             figures.extend(warm.into_iter().map(|(name, value)| (format!("warm {name}"), value)));
             Ok(figures)
         })?;
-        self.row("First result, empty cache, s", &median("seconds"), Some(3.0));
-        self.row("First result, warm cache, s", &median("warm seconds"), Some(2.5));
-        self.row("Peak RSS, empty cache, MB", &median("megabytes"), Some(2.0));
+        self.row("First result, empty cache, s", &median("seconds"), Some(Target::Ratio(3.0)));
+        self.row("First result, warm cache, s", &median("warm seconds"), Some(Target::Ratio(2.5)));
+        self.row("Peak RSS, empty cache, MB", &median("megabytes"), Some(Target::Ratio(2.0)));
         self.row("Peak RSS, warm cache, MB", &median("warm megabytes"), None);
         Ok(())
     }
@@ -227,8 +253,8 @@ impl Bench<'_> {
             fs_err::write(work.join("clpeak.cl"), sources.join(&b'\n'))?;
             driver.time(work, &words.iter().map(String::as_str).collect::<Vec<_>>())
         })?;
-        self.row("clpeak's kernels: build, s", &median("build"), Some(1.0));
-        self.row("clpeak's kernels: run, s", &median("run"), Some(1.0));
+        self.row("clpeak's kernels: build, s", &median("build"), Some(Target::Ratio(1.0)));
+        self.row("clpeak's kernels: run, s", &median("run"), Some(Target::Ratio(1.0)));
         Ok(())
     }
 
@@ -239,9 +265,9 @@ impl Bench<'_> {
         );
         let source = format!("{}/share/tracer.cl", System::place(self.ours.programs));
         let median = self.measure(|driver, work| driver.time(work, &["trace", &source]))?;
-        self.row("Path tracer: build, s", &median("build"), Some(1.0));
-        self.row("Path tracer: run, s", &median("run"), Some(1.0));
-        let all = median("brightness");
+        self.row("Path tracer: build, s", &median("build"), Some(Target::Ratio(1.0)));
+        self.row("Path tracer: run, s", &median("run"), Some(Target::Ratio(1.0)));
+        let all = Vec::from_iter(median("brightness").into_iter().flatten());
         ensure!(
             all.iter().all(|it| (all[0] / it - 1.0).abs() < 0.01),
             "the pictures differ: {all:?}"

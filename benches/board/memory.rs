@@ -2,7 +2,7 @@
 
 use crate::Ours;
 use crate::driver::Kind;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use oxcart::catalog::board::QemuMachine;
 use oxcart::check::capture::Finished;
 use oxcart::check::job::{Call, Job, Places, Site};
@@ -41,17 +41,20 @@ pub fn least(tools: Tools, kind: Kind, ours: &Ours, jobs: &[Job]) -> Result<f64>
             None => Ok(()),
         })
     };
-    let (mut fails, mut passes) = (0, MOST_MB + STEP_MB);
+    // This also fetches all that a trial needs.
+    trial(MOST_MB).with_context(|| format!("{} fails even in {MOST_MB} MB", kind.title()))?;
+    let (mut fails, mut passes) = (0, MOST_MB);
     while passes - fails > STEP_MB {
         let middle = (fails + passes) / 2 / STEP_MB * STEP_MB;
         match trial(middle) {
             Ok(()) => passes = middle,
+            // The fault is this machine's.
+            Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => {
                 eprintln!("{:.300}", error.to_string().replace('\n', " "));
                 fails = middle;
             }
         }
     }
-    ensure!(passes <= MOST_MB, "{} fails even in {MOST_MB} MB", kind.title());
     Ok(passes as f64)
 }

@@ -74,7 +74,7 @@ impl Tree<'_> {
 }
 
 pub fn measure(bench: &Bench) -> Result<Baseline> {
-    let (dir, fetcher) = (bench.dir.join("baseline"), bench.fetcher()?);
+    let fetcher = bench.fetcher()?;
     let catalog = bench.catalog("baseline")?;
     crate::append(&catalog.join("toolchains/packages.toml"), GCC)?;
     resolve::lock(&fetcher, &Catalog::load(&catalog)?, &["gcc".parse().unwrap()])?;
@@ -82,6 +82,9 @@ pub fn measure(bench: &Bench) -> Result<Baseline> {
     let tools = catalog.toolchain()?.root(&["base", "cmake", "python", "tblgen", "gcc"])?;
     let llvm = catalog.recipe("llvm")?;
     let pristine = source::pristine(&fetcher, llvm.pin().unwrap(), &llvm.source.selection)?.files;
+    // Times are remembered only for the same compiler and source.
+    let inputs = Digest::of_value(&(tools.digest(), llvm.pin().unwrap().sha256));
+    let dir = bench.dir.join("baseline").join(inputs.short());
     fs::create_dir_all(dir.join("build"))?;
     let journal = dir.join("seconds.json");
     let mut tree = Tree {

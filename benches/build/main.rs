@@ -6,6 +6,8 @@ mod chain;
 mod commands;
 mod report;
 mod stack;
+#[path = "../verdict.rs"]
+mod verdict;
 
 use anyhow::{Result, bail};
 use clap::{Parser, ValueEnum};
@@ -16,7 +18,7 @@ use oxcart::support::{cpu, files, process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
@@ -32,11 +34,16 @@ struct Bench {
     /// The store for the baseline's source and compiler [default: one in DIR]
     #[arg(long, value_name = "STORE")]
     inputs: Option<PathBuf>,
-    #[command(flatten)]
-    downloads: fetch::Settings,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+/// They come from the environment alone, which the timed runs share.
+#[derive(Parser)]
+struct Downloads {
+    #[command(flatten)]
+    settings: fetch::Settings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,7 +52,7 @@ enum Part {
     Baseline,
     /// `build-for rpi3` from an empty store
     Cold,
-    /// The same in a cgroup of 2 GB; it stands in for `cold` if that was not run
+    /// The same in a cgroup of 2 GB
     #[value(name = "cold-2gb")]
     Cold2gb,
     /// Nothing changed, and small changes, in the store that a cold build left
@@ -75,7 +82,7 @@ impl Part {
 impl Bench {
     fn fetcher(&self) -> Result<Fetcher> {
         let store = Store::open(&self.inputs.clone().unwrap_or(self.dir.join("inputs")))?;
-        Ok(Fetcher::new(store, self.downloads.clone()))
+        Ok(Fetcher::new(store, Downloads::parse_from([OXCART]).settings))
     }
 
     /// A new copy of the repository's catalog.
@@ -108,7 +115,10 @@ fn oxcart(wrapper: &[String], catalog: &Path, store: &Path) -> Command {
     let mut words = wrapper.iter().map(String::as_str).chain([OXCART, "--json"]);
     let mut command = process::command(words.next().unwrap());
     command.args(words).current_dir(catalog).env("OXCART_CACHE", store);
-    command.env_remove("OXCART_SHARED_CACHE").env_remove("OXCART_WORKERS");
+    command
+        .env_remove("OXCART_SHARED_CACHE")
+        .env_remove("OXCART_WORKERS")
+        .env_remove("OXCART_JOBS");
     command
 }
 
@@ -131,7 +141,7 @@ fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     Ok(serde_json::from_slice(&fs::read(path)?)?)
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     let mut bench = Bench::parse();
     bench.dir = std::path::absolute(&bench.dir)?;
     for &part in if bench.parts.is_empty() { Part::value_variants() } else { &bench.parts } {
@@ -141,5 +151,5 @@ fn main() -> Result<()> {
         }
     }
     report::print(&bench);
-    Ok(())
+    Ok(verdict::exit_code())
 }

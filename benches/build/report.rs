@@ -3,13 +3,13 @@
 use crate::baseline::Baseline;
 use crate::commands::{Row, SIZES};
 use crate::stack::Cold;
-use crate::{Bench, Part, Timed, read_json};
+use crate::{Bench, Part, Timed, read_json, verdict};
 use serde_json::Value;
 
 const PROJECTED_CORES: [u32; 3] = [8, 32, 128];
 
 fn row(what: &str, measured: String, target: &str, met: bool) {
-    println!("| {what} | {measured} | {target} | {} |", if met { "met" } else { "**missed**" });
+    println!("| {what} | {measured} | {target} | {} |", verdict::of(met));
 }
 
 fn number(value: &Value) -> f64 {
@@ -23,8 +23,8 @@ fn steps(run: &Timed) -> &[Value] {
 pub fn print(bench: &Bench) {
     let baseline: Option<Baseline> = read_json(&bench.results(Part::Baseline)).ok();
     let small: Option<Cold> = read_json(&bench.results(Part::Cold2gb)).ok();
-    let plain: Option<Cold> = read_json(&bench.results(Part::Cold)).ok();
-    let cold = plain.as_ref().or(small.as_ref());
+    let cold: Option<Cold> = read_json(&bench.results(Part::Cold)).ok();
+    let cold = cold.as_ref();
     if let Some(Baseline { compiler, files, sampled, cpu_seconds, error_seconds }) = &baseline {
         let [minutes, error] = [cpu_seconds, error_seconds].map(|seconds| seconds / 60.0);
         println!(
@@ -56,6 +56,7 @@ pub fn print(bench: &Bench) {
             kills == 0,
         );
     }
+    cold.inspect(|cold| step_table(&cold.run));
     cold.filter(|cold| !cold.critical_path.is_empty()).inspect(|cold| projection(cold));
     if let Ok(rows) = read_json::<Vec<Row>>(&bench.results(Part::Commands)) {
         let [usual, tenfold] =
@@ -99,6 +100,14 @@ fn cold_rows(run: &Timed, baseline: Option<&Baseline>) {
     row("Cores kept busy", measured, "95%", busy >= 95.0);
     let gigabytes = number(&run.printed["store-bytes"]) / 1e9;
     row("Disk, after a cold build", format!("{gigabytes:.2} GB"), "5 GB", gigabytes <= 5.0);
+}
+
+fn step_table(run: &Timed) {
+    println!("\n| Step | CPU |\n|---|---|");
+    for step in steps(run) {
+        let recipe = step["recipe"].as_str().expect("oxcart names its steps");
+        println!("| {recipe} | {:.0} s |", number(&step["cpu-seconds"]));
+    }
 }
 
 fn edit_row(name: &str, run: &Timed) {

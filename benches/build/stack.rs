@@ -63,7 +63,7 @@ pub fn cold(bench: &Bench, memory: Option<u64>) -> Result<Cold> {
         (limit.as_ref().map_or(&[][..], |limit| &limit.wrapper), memory::kills());
     let run = time(oxcart(wrapper, &catalog, &store).args(BUILD).arg("--timings"))?;
     let kills = memory::kills().unwrap_or_default() - kills.unwrap_or_default();
-    for name in ["timings.html", "timings.json"] {
+    for name in ["timings.html", "timings.json"].into_iter().filter(|_| memory.is_none()) {
         fs::copy(catalog.join("target").join(name), bench.dir.join(name))?;
     }
     // A build that took this long keeps its figures, whatever becomes of the analysis.

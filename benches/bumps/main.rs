@@ -6,6 +6,8 @@ mod oxcart_side;
 mod rivals;
 mod score;
 mod speed;
+#[path = "../verdict.rs"]
+mod verdict;
 
 use anyhow::Result;
 use clap::Parser;
@@ -41,18 +43,15 @@ fn main() -> Result<ExitCode> {
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bumps");
     let fetcher = Fetcher::new(Store::open(&dir.join("store"))?, args.downloads);
     let corpus = Corpus::fetch(&args.cases, &dir, fetcher)?;
-    let mut met = true;
     if args.only != Some(Target::Speed) {
-        met &= score::run(&corpus)?;
+        score::run(&corpus)?;
     }
     if args.only != Some(Target::Outcomes) {
-        met &= speed::run(&corpus)?;
+        speed::run(&corpus)?;
     }
-    Ok(if met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(verdict::exit_code())
 }
 
-/// Prints whether a target is met, and returns that.
-fn verdict(target: &str, met: bool) -> bool {
-    println!("{}: {target}", if met { "met" } else { "MISSED" });
-    met
+fn judge(target: &str, met: bool) {
+    println!("{}: {target}", verdict::of(met));
 }

@@ -2,7 +2,7 @@
 
 use crate::corpus::Corpus;
 use crate::oxcart_side::{self, Imported};
-use crate::{rivals, verdict};
+use crate::{judge, rivals};
 use anyhow::{Context, Result};
 use oxcart::support::{process, progress};
 use std::collections::BTreeMap;
@@ -31,8 +31,7 @@ impl Misses {
     }
 }
 
-/// Returns whether the target is met.
-pub fn run(corpus: &Corpus) -> Result<bool> {
+pub fn run(corpus: &Corpus) -> Result<()> {
     let mut tools = ["quilt", "git", "oxcart"].map(|name| (name, Misses::default()));
     for bump in &corpus.bumps {
         progress::status("Scoring", bump.title());
@@ -55,11 +54,13 @@ pub fn run(corpus: &Corpus) -> Result<bool> {
     }
     let [.., (_, Misses { silently_wrong, needless_stops })] = tools;
     silently_wrong.iter().chain(&needless_stops).for_each(|miss| println!("  {miss}"));
-    Ok(verdict(
+    judge(
         &format!("at most {MAX_SILENTLY_WRONG} silently wrong"),
         silently_wrong.len() <= MAX_SILENTLY_WRONG,
-    ) & verdict(
+    );
+    judge(
         &format!("at most {MAX_NEEDLESS_STOPS} needless stops"),
         needless_stops.len() <= MAX_NEEDLESS_STOPS,
-    ))
+    );
+    Ok(())
 }

@@ -2,11 +2,11 @@
 
 use crate::corpus::{Corpus, Package};
 use crate::oxcart_side::{self, Imported};
-use crate::{rivals, verdict};
+use crate::{judge, rivals};
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use oxcart::support::{cpu, files, parallel, process, progress};
-use std::process::Command;
+use rustix::process::Pid;
 use std::time::Instant;
 
 const FIRST_RUN_RATIO: f64 = 3.0;
@@ -37,20 +37,7 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Cost)> {
     ))
 }
 
-/// Runs a command to its end, and returns its peak resident memory in megabytes.
-fn peak_memory(command: &mut Command) -> Result<u64> {
-    let id = process::spawn(command)?.id() as libc::pid_t;
-    // SAFETY: all zeroes are a valid `rusage`; the child is ours, and nothing else waits for it.
-    let (ended, usage) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::wait4(id, &mut 0, 0, &mut usage), usage)
-    };
-    ensure!(ended == id, "cannot wait for oxcart");
-    Ok(usage.ru_maxrss as u64 * 1024 / 1_000_000)
-}
-
-/// Returns whether the target is met.
-pub fn run(corpus: &Corpus) -> Result<bool> {
+pub fn run(corpus: &Corpus) -> Result<()> {
     let bump = corpus.bumps.iter().max_by_key(|bump| bump.new.archive.size).context("no cases")?;
     let imported = Imported::new(corpus, bump)?;
     progress::status("Timing", bump.title());
@@ -58,7 +45,9 @@ pub fn run(corpus: &Corpus) -> Result<bool> {
     let (store, report) = (temp.path().join("store"), temp.path().join("report"));
     let oxcart = || {
         let measured = timed(|| {
-            peak_memory(imported.dry_run(&store).stdout(std::fs::File::create(&report)?))
+            let mut command = imported.dry_run(&store);
+            let child = process::spawn(command.stdout(std::fs::File::create(&report)?))?;
+            Ok((cpu::reap(Pid::from_child(&child))?.1.peak_mb << 20) / 1_000_000)
         })?;
         ensure!(
             oxcart_side::outcomes(&fs::read(&report)?)?.len() == bump.verdicts.len(),
@@ -105,14 +94,17 @@ pub fn run(corpus: &Corpus) -> Result<bool> {
         parallel::cores(),
         load.split(' ').next().unwrap_or_default()
     );
-    Ok(verdict(
+    judge(
         &format!("{FIRST_RUN_RATIO} times faster"),
         baseline.clock >= FIRST_RUN_RATIO * first.clock,
-    ) & verdict(
+    );
+    judge(
         &format!("{SECOND_RUN_RATIO} times faster on a second run"),
         baseline.clock >= SECOND_RUN_RATIO * second.clock,
-    ) & verdict(
+    );
+    judge(
         &format!("under {MAX_MEGABYTES} MB of memory, and of disk"),
         memory.max(disk) < MAX_MEGABYTES,
-    ))
+    );
+    Ok(())
 }
