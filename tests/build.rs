@@ -1,6 +1,8 @@
 //! What is built, what is not built again, and what a failure says.
 
 use crate::support::{Project, Run};
+use bstr::ByteSlice;
+use oxcart::store::listing::Listing;
 use std::fs;
 
 /// A patch that gives the scale in `sum.h` another value of the same length.
@@ -197,6 +199,32 @@ ldflags = ["-Wl,-rpath,$ORIGIN/lib"]"#;
     for text in [r"it's ${HOME} \ @LINK@", "\0$ORIGIN/lib\0"] {
         assert!(String::from_utf8_lossy(&library).contains(text), "{text}");
     }
+}
+
+#[test]
+fn a_patch_that_needs_fuzz_leaves_the_tree_alone() {
+    let project = Project::tiny_with(&["sum"]);
+    project.output("sum");
+    let tree = || Listing::of(&project.tree("sum")).unwrap().digest();
+    let before = tree();
+    project.add_patch("sum", "good.patch", &cmake_patch(&["# A line."]));
+    project.add_patch("sum", "fuzzy.patch", &RESCALE.replace("__cplusplus", "OTHER"));
+    project.run(&["build-for", "rpi3"]).refuses(&["fuzzy.patch", "hunk 1 of include/sum.h"]);
+    assert_eq!(tree(), before);
+}
+
+#[test]
+fn the_debug_profile_changes_the_recipes_that_have_one() {
+    let project = Project::tiny_with(&["sum", "table"]);
+    let has_types = |args: &[&str]| {
+        let run = project.run(&[&["build-for", "rpi3", "--only=sum"], args].concat());
+        let library = format!("{}/lib/libsum.a", run.succeeds().stdout.trim_end());
+        fs::read(library).unwrap().contains_str(".debug_info")
+    };
+    assert!(!has_types(&[]) && has_types(&["--profile=debug"]));
+    project.output("table");
+    let table = ["build-for", "rpi3", "--only=table", "--profile=debug", "--json"];
+    assert!(ran(&project.run(&table)).is_empty());
 }
 
 #[test]

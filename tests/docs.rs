@@ -1,9 +1,10 @@
 //! What the documentation shows is so.
 
-use crate::support::{CHECKOUT, Project};
+use crate::support::{CHECKOUT, Project, Run};
 use oxcart::support::files;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 fn pages() -> Vec<(PathBuf, String)> {
     let wanted = |path: &Path| {
@@ -84,9 +85,36 @@ fn the_worked_example_is_built_packaged_and_run() {
 }
 
 #[test]
+#[ignore = "builds the whole stack, unless the tests' store has it"]
+fn the_worked_example_computes_when_typed_as_shown() {
+    let page = fs::read_to_string(Path::new(CHECKOUT).join("docs/recipes.md")).unwrap();
+    let script = page.split("```").nth(1).unwrap().replacen("sh", "set -e", 1);
+    let mut project = Project::new().in_lasting_store();
+    project.dir = project.mirror.clone();
+    files::copy(&Path::new(CHECKOUT).join("docs"), &project.dir.join("docs")).unwrap();
+    let script = script.replace("cargo xtask", "\"$0\" --origins=debian");
+    Run::of(&mut project.under(&["sh", "-c", &script], &[]))
+        .exits(0, &["oxcart-squares-", "0 1 4 9"]);
+}
+
+#[test]
+fn the_packaged_crate_has_the_whole_catalog() {
+    let list = ["package", "--list", "--allow-dirty", "--offline"];
+    let listed = Run::of(Command::new(env!("CARGO")).args(list).current_dir(CHECKOUT));
+    let listed = Vec::from_iter(listed.succeeds().stdout.lines().map(Path::new));
+    let project = Project::new();
+    project.run(&["init", "new"]).succeeds();
+    for (path, file) in files::walk(&project.dir.join("new")).unwrap() {
+        assert!(file.is_dir() || listed.contains(&&*path), "{path:?}");
+    }
+}
+
+#[test]
 fn the_manual_and_the_completions_know_the_commands() {
     let project = Project::new();
-    project.run(&["man"]).exits(0, &[".TH oxcart 1", r"oxcart\-build\-for(1)"]);
+    project
+        .run(&["man"])
+        .exits(0, &[".TH oxcart 1", r"oxcart\-build\-for(1)", "Exit status", "OXCART_CACHE"]);
     project.run(&["man", "--out", "man"]).succeeds();
     assert!(project.read("man/oxcart-patch-import.1").contains(".SH SYNOPSIS"));
     for shell in ["bash", "zsh", "fish"] {

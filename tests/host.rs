@@ -28,25 +28,28 @@ fn doctor_and_the_build_name_what_is_lacking() {
 
 #[test]
 fn an_odd_host_without_git_or_bubblewrap_gives_the_same_bytes() {
-    let usual = Project::tiny_with(&["sum"]).built("sum");
-    let mut project = Project::tiny_with(&["sum"]);
-    let moved = project.scratch("it's a größer store");
-    fs::rename(&project.store, &moved).unwrap();
-    project.store = moved;
+    let recipes = ["sum", "rusty"];
+    let (usual, mut project) = (Project::tiny_with(&recipes), Project::tiny_with(&recipes));
+    let moved = ["it's a größer store", "a $catalog"].map(|name| project.scratch(name));
+    fs::rename(&project.store, &moved[0]).unwrap();
+    fs::rename(&project.dir, &moved[1]).unwrap();
+    [project.store, project.dir] = moved;
     let mut build = project.under(
         &["/bin/sh", "-c", "umask 077; exec \"$0\" \"$@\""],
-        &["build-for", "rpi3", "--only=sum", "--offline"],
+        &["build-for", "rpi3", "--offline"],
     );
     let strays = [
         ("CC", "false"),
+        ("CFLAGS", "-DSUM_SCALE=9 -m32"),
         ("CXXFLAGS", "-DSUM_SCALE=9"),
-        ("RUSTFLAGS", "-O"),
+        ("RUSTFLAGS", "-Copt-level=0 -Cdebug-assertions"),
         ("TZ", "Asia/Kolkata"),
         ("LC_ALL", "tr_TR"),
         ("PATH", ""),
     ];
     Run::of(build.envs(strays)).succeeds();
-    assert_eq!(project.built("sum"), usual);
+    usual.run(&["build-for", "rpi3"]).succeeds();
+    assert_eq!(project.read("target/dist/SHA256SUMS"), usual.read("target/dist/SHA256SUMS"));
 }
 
 #[test]

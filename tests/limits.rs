@@ -29,7 +29,34 @@ fn refuses_archive(archive: &[u8], cause: &str) {
 
 #[test]
 fn an_archive_that_is_too_large() {
-    refuses_archive(&header("top/big", Regular, 1 << 40), "past the limit of 16 GiB");
+    let archive = header("top/big", Regular, 1 << 40);
+    refuses_archive(&archive, "past the limit of 16 GiB");
+
+    let project = Project::new().with_archive(&tarball("top", &[("a", "a\n")]));
+    fs::write(project.scratch("big.tar"), archive).unwrap();
+    capped(&project, &["bump", "tiny", "2.0", "--source=../big.tar"]).refuses(&["16 GiB"]);
+}
+
+#[test]
+fn an_archive_that_needs_gigabytes_to_decode() {
+    // The head of a stream, and of a block whose dictionary is 2 GiB.
+    let sealed = |bytes: &[u8]| {
+        let mut crc = flate2::Crc::new();
+        crc.update(bytes);
+        [bytes, &crc.sum().to_le_bytes()].concat()
+    };
+    let xz = [b"\xfd7zXZ\0".into(), sealed(&[0, 1]), sealed(&[2, 0, 0x21, 1, 38, 0, 0, 0])];
+    refuses_archive(&xz.concat(), "memory limit");
+    // The head of a frame whose window is 1 GiB.
+    refuses_archive(&[0x28, 0xb5, 0x2f, 0xfd, 0, 20 << 3, 1, 0, 0], "too much memory");
+}
+
+#[test]
+fn a_patch_with_a_path_that_is_too_long() {
+    let project = Project::new().with_archive(&tarball("top", &[("a", "a\n")]));
+    let patch = format!("--- /dev/null\n+++ b/{}a\n@@ -0,0 +1 @@\n+a\n", "a/".repeat(1025));
+    project.add_patch("tiny", "deep.patch", &patch);
+    capped(&project, &["patch", "check", "tiny"]).refuses(&["deep.patch", "limit of 2048 bytes"]);
 }
 
 #[test]

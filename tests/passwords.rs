@@ -1,9 +1,10 @@
-//! A password in a URL is never shown, stored or released.
+//! A password in a URL is never shown or released.
 
 use crate::support::server::Server;
 use crate::support::{Project, Run};
 use oxcart::support::files;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 fn with_password(server: &Server, password: &str) -> String {
     server.url.replace("://", &format!("://user:{password}@"))
@@ -34,6 +35,23 @@ fn no_error_or_report_shows_one() {
     project.edit("recipes/sum.toml", "[build]", &format!("[upstream]\ngit = '{url}/sum'\n[build]"));
     let outdated = project.run(&["outdated", "sum", "--json", "--origins=upstream"]);
     assert!(!format!("{:?}", outdated.refuses(&["cannot list the tags"])).contains("hunter2"));
+}
+
+#[test]
+fn apt_gets_one_through_a_private_file_alone() {
+    let (project, server) = (Project::tiny_catalog(), Server::of_files(Vec::new()));
+    let mut fetch = project.command(&["fetch", "rpi3", "--origins=debian"]);
+    let run = Run::of(fetch.env("OXCART_DEBIAN_MIRROR", with_password(&server, "hunter2")));
+    assert!(
+        !format!("{:?}", run.refuses(&["Failed to fetch http://127.0.0.1"])).contains("hunter2")
+    );
+    assert!(server.requests().iter().any(|request| request.path.starts_with("/dists/")));
+    for (path, file) in files::walk(&project.store).unwrap() {
+        let text = fs::read(project.store.join(&path)).unwrap();
+        if format!("{path:?} {}", String::from_utf8_lossy(&text)).contains("hunter2") {
+            assert!(path.ends_with("sources.list") && file.mode() & 0o077 == 0, "{path:?}");
+        }
+    }
 }
 
 #[test]
