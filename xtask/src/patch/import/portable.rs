@@ -41,6 +41,9 @@ fn has_usual_head(file: &FileDiff) -> bool {
     };
     let mut written = found.iter().skip(1).zip(names.into_iter().cycle());
     written.all(|(name, path)| name.is_none_or(|name| spells(name.as_bytes(), path)))
+        // Tools differ on which dates stand for a missing file.
+        && (file.old.is_some() || found.get(3).is_none())
+        && (file.new.is_some() || found.get(4).is_none())
         && found.get(1).is_some() == file.head.git
         && (file.head.moved.is_some() || names[0] == names[1])
         && !file.head.old.as_ref().is_some_and(|swapped| swapped.starts_with(b"b/"))
@@ -53,7 +56,9 @@ fn has_usual_hunks(file: &FileDiff) -> bool {
     let goes_on_after_end = |side: fn(&Hunk) -> Vec<&[u8]>| {
         file.hunks.iter().flat_map(side).rev().skip(1).any(|line| !line.ends_with(b"\n"))
     };
+    let is_whole = |hunk: &Hunk| file.hunks.len() == 1 && hunk.old.start + hunk.new.start == 1;
     !lacks_context
+        && (file.paths().count() == 2 || file.hunks.iter().all(is_whole))
         && !goes_on_after_end(Hunk::before)
         && !goes_on_after_end(Hunk::after)
         && !file.hunks.iter().any(is_idle)
