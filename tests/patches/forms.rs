@@ -230,6 +230,7 @@ fn what_gnu_patch_would_read_in_another_way_is_written_anew() {
         ),
         format!("{five}diff --git a/src/m.txt/ b/copy\ncopy from src/m.txt\ncopy to copy\n"),
         format!("{five}{mode}\n--- a/n.txt\n"),
+        format!("{five}diff --git a/n.txt b/copy\ncopy from n.txt\ncopy to copy\n"),
         format!("{five}--- /dev/null\n+++ b/new\n@@ -90,0 +1 @@\n+x\n"),
         format!(
             "{five}--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+x\n\

@@ -5,6 +5,7 @@ use super::pattern;
 use crate::patch::diff::{Diff, FileDiff, Hunk};
 use crate::patch::header::quote_diffs;
 use bstr::ByteSlice;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub fn is_portable(diff: &Diff) -> bool {
@@ -16,7 +17,10 @@ pub fn is_portable(diff: &Diff) -> bool {
         let ends = pattern!(r"\A(-- \n\d+\.\d.*\n)?\n*\z").is_match(after);
         file.hunks.is_empty() && !(ends && next(at).is_none_or(|next| next.head.git))
     };
+    // Of a file that is named twice, they differ on whether a copy has the first change.
+    let named = diff.files.iter().map(|file| BTreeSet::from_iter(file.paths()).len());
     prose.all(|text| quote_diffs(text) == *text)
+        && named.sum::<usize>() == diff.paths().len()
         && !diff.files.iter().enumerate().any(runs_on)
         && diff.files.iter().all(|file| has_usual_head(file) && has_usual_hunks(file))
 }
