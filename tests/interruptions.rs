@@ -53,6 +53,9 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         let mut build = start_waiting(&project);
         let family = descendants(build.id());
         assert!(family.iter().any(|(_, name)| name == "ninja"), "{family:?}");
+        // One that is still a fork has oxcart's words, and holds on to its memory.
+        let keepers = Vec::from_iter(family.iter().filter(|(_, name)| name == "keeper"));
+        assert!(matches!(keepers[..], [(pid, _)] if has_words(*pid, "keeper ")), "{family:?}");
         signal(build.id(), how);
         assert!(!build.wait().unwrap().success());
         wait_until("its processes end", || !family.iter().any(|(pid, _)| has_words(*pid, "")));

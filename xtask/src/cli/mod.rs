@@ -28,7 +28,7 @@ mod worker;
 use crate::catalog::embedded;
 use crate::fetch::stand_in;
 use crate::support::error::Report;
-use crate::support::{process, progress};
+use crate::support::{keeper, process, progress};
 use anyhow::Result;
 use clap::Parser;
 use context::{Context, Global, table};
@@ -132,6 +132,7 @@ pub fn definition() -> clap::Command {
 }
 
 pub fn main(embedded: &'static embedded::Folders) -> ExitCode {
+    keeper::enter();
     forget_empty_settings();
     let cli = Cli::parse();
     let context = Context::new(cli.global, embedded);

@@ -5,7 +5,7 @@ pub mod digest;
 pub mod error;
 pub mod files;
 pub mod git;
-mod keeper;
+pub mod keeper;
 pub mod parallel;
 pub mod process;
 pub mod progress;
