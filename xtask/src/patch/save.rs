@@ -131,13 +131,14 @@ fn commits(repo: &Repo, session: &Session) -> Result<Vec<Commit>> {
 /// For each commit, the patch that it came from: by its trailer or, if that was lost, by what is
 /// left of its identity.
 fn origins(commits: &[Commit], patches: &[Message]) -> Vec<Option<usize>> {
-    let clues = |message: &Message, stamp: String| {
+    let clues = |message: &Message, stamp: &str| {
+        let stamp = unpunctuated(stamp);
         let (name, subject) = (message.name.as_ref().map(RelPath::to_string), message.subject());
         [name, Some(format!("{stamp} {subject}")), Some(subject.to_owned()), Some(stamp)]
     };
     let known: Vec<_> =
-        patches.iter().enumerate().map(|(at, it)| clues(it, it.stamp(at))).collect();
-    let found: Vec<_> = commits.iter().map(|it| clues(&it.message, it.stamp.clone())).collect();
+        patches.iter().enumerate().map(|(at, it)| clues(it, &it.stamp(at))).collect();
+    let found: Vec<_> = commits.iter().map(|it| clues(&it.message, &it.stamp)).collect();
     let (mut origins, mut is_claimed) = (vec![None; commits.len()], vec![false; patches.len()]);
     for clue in 0..4 {
         let free = known.iter().enumerate().rev().filter(|(at, _)| !is_claimed[*at]);
@@ -154,8 +155,13 @@ fn origins(commits: &[Commit], patches: &[Message]) -> Vec<Option<usize>> {
 fn gist(message: &Message) -> (String, Vec<&str>) {
     let lines =
         [message.subject()].into_iter().chain(message.header.body.lines()).map(str::trim_end);
-    let author = message.author().chars().filter(|c| c.is_alphanumeric()).collect();
+    let author = unpunctuated(&message.author());
     (author, lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect())
+}
+
+/// git drops marks from the ends of a name, and its versions differ on which.
+fn unpunctuated(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 fn mail(message: &Message) -> Vec<u8> {
