@@ -178,6 +178,15 @@ fn what_is_done_in_a_shell_reaches_no_release() {
 }
 
 #[test]
+fn a_shell_on_a_terminal_ends_cleanly() {
+    let project = Project::tiny_with(&["sum"]);
+    project.write("typed", "echo $((6 * 7))nd\nexit\n");
+    let script = r#"OXCART="$0" script --quiet --return -c '"$OXCART" shell sum' /dev/null <typed"#;
+    let run = Run::of(&mut project.under(&["sh", "-c", script], &[]));
+    assert!(!run.exits(0, &["42nd"]).stdout.contains("tty"), "{}", run.stdout);
+}
+
+#[test]
 fn flags_and_options_stay_text() {
     let project = Project::tiny_with(&["sum"]);
     let flags = r#"cflags = ['''-DTEXT="it's ${{HOME}} \\ @LINK@"''']

@@ -7,6 +7,11 @@ use crate::plan::layout;
 use crate::refuse;
 use crate::support::progress;
 use anyhow::Result;
+use std::io::IsTerminal;
+
+/// At its end, dash fails to hand a terminal back to a process group outside the sandbox.
+/// So the person's shell runs under another, which fails quietly in its place.
+const ON_A_TERMINAL: [&str; 3] = ["sh", "-mc", "sh; exec 2>/dev/null"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,16 +32,19 @@ pub struct Args {
 pub fn run(mut args: Args, context: &Context) -> Result<()> {
     let pipeline = args.request.pipeline_to(context, args.board.as_deref(), Some(&args.recipe))?;
     host::require(&pipeline.examine(&[])?)?;
-    if args.command.is_empty() && !args.configure {
+    let is_shell = args.command.is_empty() && !args.configure;
+    let on_a_terminal = is_shell && std::io::stdin().is_terminal();
+    if is_shell {
         progress::status(
             "Entering",
             format!("{}; the source is in {}, read-only", layout::BUILD, layout::SOURCE),
         );
-        args.command.push("sh".to_owned());
+        let words = if on_a_terminal { &ON_A_TERMINAL[..] } else { &["sh"] };
+        args.command.extend(words.iter().map(|&word| word.to_owned()));
     }
     let command = (!args.configure).then_some(&args.command[..]);
     let status = build::shell(pipeline.fetcher, &pipeline.plan, &pipeline.settings, command)?;
-    if !status.success() {
+    if !status.success() && !on_a_terminal {
         refuse!("the command failed ({status})"; "to change the source, use `oxcart patch edit {}`", args.recipe);
     }
     context.print(&serde_json::json!({ "status": 0 }), [])
