@@ -41,6 +41,7 @@ fn no_error_or_report_shows_one() {
 fn apt_gets_one_through_a_private_file_alone() {
     let (project, server) = (Project::tiny_catalog(), Server::of_files(Vec::new()));
     let mut fetch = project.command(&["fetch", "rpi3", "--origins=debian"]);
+    fetch.env("no_proxy", "127.0.0.1");
     let run = Run::of(fetch.env("OXCART_DEBIAN_MIRROR", with_password(&server, "hunter2")));
     assert!(
         !format!("{:?}", run.refuses(&["Failed to fetch http://127.0.0.1"])).contains("hunter2")
