@@ -1,5 +1,6 @@
 //! The ELF gates, checks on the emulated board, and crashes there.
 
+mod cpus;
 mod crashes;
 mod gates;
 mod sandboxes;

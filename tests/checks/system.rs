@@ -1,6 +1,6 @@
 //! `test-on --system`, on each machine that it boots.
 
-use super::{SHIP, faulty};
+use super::{SHIP, check, faulty};
 
 const CHECKS: &str = r#"
 [[check]]
@@ -53,4 +53,14 @@ fn a_booted_system_has_the_memory_asked_for_and_reports_failures() {
         "was stopped after 4 s",
     ]);
     boot("rpi4", &["192", "--filter", "elsewhere"]).refuses(&["without `--system`"]);
+}
+
+#[test]
+fn a_booted_system_has_the_boards_pages_if_its_cpu_and_a_kernel_do() {
+    let step = r"steps = [{ board = ['/usr/bin/cat', '/proc/self/smaps'], prints = ['^KernelPageSize: +16 kB'] }]";
+    let project = faulty(&format!("{SHIP}{}", check("pages", step))).in_lasting_store();
+    let boot = || project.run(&["test-on", "rpi5", "--system", "--memory=256"]);
+    boot().exits(0, &["in 16 KB pages", "Passed pages"]);
+    project.edit("toolchains/boards/rpi5.toml", "cortex-a76", "cortex-a72");
+    boot().refuses(&["in 4 KB pages", "KernelPageSize:        4 kB"]);
 }

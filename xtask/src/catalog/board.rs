@@ -1,6 +1,8 @@
 //! `toolchains/boards/<board>.toml`: the facts about one board.
 
+use super::toolchain::Packages;
 use super::{Document, Name};
+use crate::support::error::suggest;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +11,8 @@ pub struct Board {
     pub name: Name,
     #[serde(flatten)]
     pub facts: Facts,
+    #[serde(skip)]
+    document: Document,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +66,21 @@ impl Board {
                 hint,
             ));
         }
-        Ok(Self { name, facts })
+        Ok(Self { name, facts, document: document.clone() })
+    }
+
+    /// Refuses a CPU for which no release could be both compiled and checked.
+    pub fn require_known_cpu(&self, packages: &Packages) -> Result<()> {
+        let (cpu, known) = (&self.facts.cpu, &packages.cpus);
+        if known.is_empty() || known.contains_key(cpu) {
+            return Ok(());
+        }
+        let message = format!("the toolchain cannot both compile for `{cpu}` and emulate it");
+        let names = suggest(cpu.as_str(), "CPUs", known.keys().map(Name::as_str));
+        let hint = format!(
+            "{names}; if yours is not there, name an older one, as kernels are still compiled for \
+             the real CPU"
+        );
+        Err(self.document.error(&["cpu"], &message, hint))
     }
 }

@@ -20,6 +20,9 @@ pub const LOCK_FORMAT: u32 = 1;
 pub struct Packages {
     /// The package whose digest tells the compiler cache that the compiler changed.
     pub compiler: Name,
+    /// The CPUs that a board may name, with their sizes of page in KB. If empty, it may name any.
+    #[serde(default)]
+    pub cpus: BTreeMap<Name, Vec<u64>>,
     /// By package, patterns of large files that nothing reads. They are unpacked empty.
     #[serde(default)]
     pub unread: BTreeMap<Name, Vec<Pattern>>,

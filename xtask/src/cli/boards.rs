@@ -6,7 +6,7 @@ use anyhow::Result;
 
 pub fn run(context: &Context) -> Result<()> {
     let boards = context.catalog()?.boards()?;
-    let row = |Board { name, facts }: &Board| {
+    let row = |Board { name, facts, .. }: &Board| {
         let drivers: Vec<_> = facts.opencl_drivers.iter().map(Name::as_str).collect();
         [
             name.to_string(),

@@ -51,6 +51,7 @@ impl Plan {
         if !plan.makes_release {
             refuse!("no recipe in {} ships anything", catalog.dir().display(); "give one a `[ship.PART]` table");
         }
+        plan.board.require_known_cpu(&plan.toolchain.packages)?;
         Ok(plan)
     }
 

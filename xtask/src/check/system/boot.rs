@@ -5,8 +5,9 @@ use crate::catalog::board::QemuMachine;
 use crate::check::capture::MAX_OUTPUT_MB;
 use crate::check::emulator::Emulator;
 use crate::check::tools::{Tools, working_in};
+use crate::plan::Plan;
 use crate::refuse;
-use crate::support::{files, process};
+use crate::support::{files, process, progress};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::io::{BufRead, BufReader, Write};
@@ -15,7 +16,6 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-const KERNEL_SET: &[&str] = &["system-kernel"];
 /// What ext4 takes, in the order of loading. Some kernels have some built in.
 const FILE_SYSTEM: [&str; 5] = ["crc16", "mbcache", "jbd2", "crc32c_generic", "ext4"];
 const BOOT_LIMIT: Duration = Duration::from_secs(600);
@@ -64,6 +64,17 @@ impl Hardware {
     }
 }
 
+/// The package set of the kernel to boot, and its size of page in KB: the board's, if the CPU has
+/// that size and the toolchain a kernel for it.
+fn choose_kernel(plan: &Plan) -> (String, u64) {
+    let (facts, packages) = (&plan.board.facts, &plan.toolchain.packages);
+    let page_kb = facts.page_size_kb;
+    let set = format!("system-kernel-{page_kb}k");
+    let boots = packages.sets.contains_key(set.as_str())
+        && packages.cpus.get(&facts.cpu).is_some_and(|sizes| sizes.contains(&page_kb));
+    if boots { (set, page_kb) } else { ("system-kernel".to_owned(), 4) }
+}
+
 /// A running system. It is switched off when this is dropped.
 pub struct Console {
     qemu: Child,
@@ -74,14 +85,17 @@ pub struct Console {
 impl Console {
     pub fn boot(tools: Tools, hardware: Hardware, disk: &Path) -> Result<Self> {
         let wiring = hardware.wiring(tools.plan.board.facts.cpu.as_str());
-        let root = tools.unpacked(KERNEL_SET)?;
+        let (Hardware { machine, memory_mb, .. }, (set, page_kb)) =
+            (hardware, choose_kernel(tools.plan));
+        progress::status("Booting", format!("{machine} with {memory_mb} MB in {page_kb} KB pages"));
+        let root = tools.unpacked(&[&set])?;
         let kernel: Vec<_> = files::walk(&root)?.iter().map(|(path, _)| root.join(path)).collect();
         let require = |start: &str| {
-            named(&kernel, start).with_context(|| format!("the set `system-kernel` has no {start}"))
+            named(&kernel, start).with_context(|| format!("the set `{set}` has no {start}"))
         };
         let temp = tools.fetcher.store.temp_dir()?;
         let initramfs = temp.path().join("initramfs");
-        fs::write(&initramfs, make_initramfs(tools, &root, &kernel, wiring.modules)?)?;
+        fs::write(&initramfs, make_initramfs(tools, &set, &kernel, wiring.modules)?)?;
 
         let mut sandbox = Sandbox::new(&tools.unpacked(&["system-emulator"])?)
             .read_only(require("vmlinuz")?, "/oxcart/kernel")
@@ -106,7 +120,7 @@ impl Console {
             let mut lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
             lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
-        let console = Self { qemu, lines, memory_mb: hardware.memory_mb };
+        let console = Self { qemu, lines, memory_mb };
         console.status(BOOT_LIMIT).map(|_| console)
     }
 
@@ -150,10 +164,10 @@ fn named<'a>(paths: &'a [PathBuf], start: &str) -> Option<&'a PathBuf> {
 }
 
 /// BusyBox, `init.sh` and the modules, archived by that same BusyBox.
-fn make_initramfs(tools: Tools, root: &Path, kernel: &[PathBuf], disk: &[&str]) -> Result<Vec<u8>> {
+fn make_initramfs(tools: Tools, set: &str, kernel: &[PathBuf], disk: &[&str]) -> Result<Vec<u8>> {
     let temp = tools.fetcher.store.temp_dir()?;
     let dir = temp.path();
-    files::copy(&root.join("usr/bin/busybox"), &dir.join("busybox"))?;
+    files::copy(&tools.unpacked(&[set])?.join("usr/bin/busybox"), &dir.join("busybox"))?;
     files::write_script(&dir.join("init"), include_str!("init.sh"))?;
     let modules = disk.iter().chain(&FILE_SYSTEM);
     for (order, module) in modules.filter_map(|it| named(kernel, &format!("{it}.ko"))).enumerate() {
@@ -161,8 +175,7 @@ fn make_initramfs(tools: Tools, root: &Path, kernel: &[PathBuf], disk: &[&str]) 
     }
     let names: String =
         files::walk(dir)?.iter().map(|(path, _)| format!("{}\n", path.display())).collect();
-    let emulator =
-        Emulator::new(tools, KERNEL_SET, None)?.within(|sandbox| working_in(sandbox, dir));
+    let emulator = Emulator::new(tools, &[set], None)?.within(|sandbox| working_in(sandbox, dir));
     process::run(
         &mut emulator.command(["/usr/bin/busybox", "cpio", "-o", "-H", "newc"]),
         names.as_bytes(),

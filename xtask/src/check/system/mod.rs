@@ -89,11 +89,9 @@ impl<'a> System<'a> {
         let outputs = BTreeSet::from_iter(outputs.iter().map(|it| (it.prefix(), Self::place(it))));
         let contents =
             [vec![(tools.unpacked(sets)?, "/".to_owned())], Vec::from_iter(outputs)].concat();
-        let Hardware { machine, memory_mb, .. } = hardware;
-        progress::status("Booting", format!("{machine} with {memory_mb} MB"));
         let disk = Disk::new(&tools.fetcher.store, &contents)?;
         let console = Mutex::new(Console::boot(tools, hardware, &disk.image())?);
-        let system = Self { tools, console, disk, memory_mb };
+        let system = Self { tools, console, disk, memory_mb: hardware.memory_mb };
         system.prepare("writing the disk", &contents, &["sync"])?;
         Ok(system)
     }
