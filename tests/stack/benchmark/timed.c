@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 static double seconds(struct timeval time) { return time.tv_sec + time.tv_usec * 1e-6; }
 
@@ -38,6 +39,13 @@ static void first(void) {
     double a = i + 1;
     EXPECT(fabs(x[i] - (sin(a) + cos(a) + log(a) + pow(a, 1.5))) < 1e-3, "item %zu", i);
   }
+}
+
+// On one core a driver writes its shader cache only while the program rests. Without that entry,
+// Debian 13's compiles the kernel anew for each launch.
+static double when_idle(void) {
+  sleep(2);
+  return now();
 }
 
 // A driver compiles part of a kernel when it first runs it, so `build` is the time to the end of a
@@ -72,7 +80,7 @@ static void peak(const char *path, char **names) {
                                  NULL));
       TRY(clFinish(queue()));
     }
-    times[launch] = now();
+    times[launch] = when_idle();
   }
   report(times[0], times[1], times[2]);
 }
@@ -93,7 +101,7 @@ static void trace(const char *path) {
   cl_program program = build_file(path);
   for (int launch = 1; launch <= 2; launch++) {
     RUN(program, "render", SIDE * SIDE, GROUP, IMAGE(sky), IMAGE(albedo), BUFFER(bumps), IMAGE(film));
-    times[launch] = now();
+    times[launch] = when_idle();
   }
   report(times[0], times[1], times[2]);
   double sum = 0;
