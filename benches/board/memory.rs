@@ -5,7 +5,7 @@ use crate::driver::Kind;
 use anyhow::{Context, Result};
 use oxcart::catalog::board::QemuMachine;
 use oxcart::check::capture::Finished;
-use oxcart::check::job::{Call, Job, Places, Site};
+use oxcart::check::job::{Call, Job, Places, Site, Verdict};
 use oxcart::check::system::{Hardware, System};
 use oxcart::check::tools::Tools;
 use std::path::Path;
@@ -37,8 +37,8 @@ pub fn least(tools: Tools, kind: Kind, ours: &Ours, jobs: &[Job]) -> Result<f64>
         let hardware = Hardware { machine: QemuMachine::Virt, memory_mb, counting: false };
         let trial = Trial(kind.boot(tools, ours, hardware)?, kind);
         jobs.iter().try_for_each(|job| match job.perform(tools, &trial)? {
-            Some(failure) => anyhow::bail!("{}: {failure}", job.name),
-            None => Ok(()),
+            Verdict::Fail(failure) => anyhow::bail!("{}: {failure}", job.name),
+            _ => Ok(()),
         })
     };
     // This also fetches all that a trial needs.

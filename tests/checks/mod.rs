@@ -5,6 +5,7 @@ mod crashes;
 mod gates;
 mod sandboxes;
 mod steps;
+mod suites;
 mod system;
 
 use crate::support::{CHECKOUT, Project};

@@ -9,7 +9,7 @@ use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
 use crate::store::usage::{self, Usage};
 use crate::support::files;
-use crate::{refuse, store};
+use crate::{check, refuse, store};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -40,6 +40,7 @@ fn needed(fetcher: &Fetcher, catalog: &Catalog) -> Result<BTreeSet<PathBuf>> {
     let store = &fetcher.store;
     let whole = [build::COMPILER_CACHE, forecast::RECORDS, bump::EARLIER_RECIPES];
     let mut paths = BTreeSet::from(whole.map(|folder| store.dir().join(folder)));
+    paths.insert(store.kind_dir(check::SUITE_KIND));
     // Its new archive is in no recipe yet, and may have come from a file that is gone.
     if !under_way::recipes(catalog)?.is_empty() {
         paths.insert(store.dir().join(store::DOWNLOADS));

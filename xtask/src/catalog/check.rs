@@ -71,6 +71,8 @@ pub struct Step {
     pub action: Action,
     /// The step must end with status 0, and its output must match all of these.
     pub prints: Vec<Pattern>,
+    /// If it ends with status 0 and its output matches this, the test is skipped, and ends here.
+    pub skips: Option<Pattern>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -97,20 +99,21 @@ struct WrittenStep {
     cpu: Option<Name>,
     #[serde(default)]
     prints: Vec<Pattern>,
+    skips: Option<Pattern>,
 }
 
 impl TryFrom<WrittenStep> for Step {
     type Error = &'static str;
 
     fn try_from(step: WrittenStep) -> Result<Self, Self::Error> {
-        let WrittenStep { board, cc, env, cpu, prints } = step;
+        let WrittenStep { board, cc, env, cpu, prints, skips } = step;
         let action = match (board, cc) {
             (Some(words), None) if !words.is_empty() => Action::Board { words, env, cpu },
             (None, Some(words)) if env.is_empty() && cpu.is_none() => Action::Cc(words),
             (None, Some(_)) => return Err("only a `board` step takes `env` and `cpu`"),
             _ => return Err("a step has either `board = [PROGRAM, …]` or `cc = [ARGUMENT, …]`"),
         };
-        Ok(Self { action, prints })
+        Ok(Self { action, prints, skips })
     }
 }
 

@@ -8,6 +8,7 @@ pub mod check;
 mod document;
 pub mod embedded;
 mod names;
+pub mod outcomes;
 mod pin;
 mod recipe;
 pub mod release;

@@ -49,6 +49,14 @@ pub struct Call {
     pub limit: Duration,
 }
 
+/// How a job ended.
+pub enum Verdict {
+    Pass,
+    Skip,
+    /// With what went wrong.
+    Fail(String),
+}
+
 #[derive(Clone)]
 pub struct Job<'a> {
     pub name: String,
@@ -148,8 +156,8 @@ impl Job<'_> {
         Ok(jobs)
     }
 
-    /// Runs the steps. Returns what went wrong with the first that fails.
-    pub fn perform(&self, tools: Tools, site: &dyn Site) -> Result<Option<String>> {
+    /// Runs the steps, up to the first that fails or skips.
+    pub fn perform(&self, tools: Tools, site: &dyn Site) -> Result<Verdict> {
         let work = tools.fetcher.store.temp_dir()?;
         let limit = Duration::from_secs(self.check.seconds.into());
         let places = site.places(self);
@@ -178,16 +186,18 @@ impl Job<'_> {
                     (format!("cc {}", shell_words(&words)), capture(command, limit)?)
                 }
             };
+            let skips = step.skips.as_ref().is_some_and(|pattern| pattern.0.is_match(&output));
             let fault = match step.prints.iter().find(|pattern| !pattern.0.is_match(&output)) {
                 _ if !end.is_success() => end.to_string(),
+                _ if skips => return Ok(Verdict::Skip),
                 Some(pattern) => format!("printed nothing that matches `{}`", pattern.0),
                 None => continue,
             };
             let lines: Vec<_> = output.lines().collect();
             let tail = process::indent(&lines[lines.len().saturating_sub(TAIL)..].join("\n"));
-            return Ok(Some(format!("`{shown}` {fault}\n{tail}").trim_end().to_owned()));
+            return Ok(Verdict::Fail(format!("`{shown}` {fault}\n{tail}").trim_end().to_owned()));
         }
-        Ok(None)
+        Ok(Verdict::Pass)
     }
 }
 

@@ -9,33 +9,40 @@ mod gates;
 pub mod install;
 pub mod job;
 pub mod program;
+pub mod suite;
 pub mod symbolize;
 pub mod system;
 pub mod tools;
 
 use crate::build::Built;
 use crate::catalog::check::BOARD_SET;
+use crate::catalog::outcomes::Status;
 use crate::catalog::{Name, Root};
 use crate::package::{Part, Release};
 use crate::plan::Plan;
+use crate::refuse;
 use crate::support::digest::Digest;
 use crate::support::error::suggest;
 use crate::support::progress::{self, Task, Unit};
 use crate::support::{files, parallel, process};
 use anyhow::{Result, bail};
 use emulator::Emulated;
-use job::{Job, Site};
+use job::{Job, Site, Verdict};
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::time::Instant;
 use tools::Tools;
 
-/// The kind of store entry that records a pass.
-pub const KIND: &str = "checks";
+/// The kind of store entry that records a pass of a gate, or of a check of no suite.
+const KIND: &str = "checks";
+/// The kind that records a pass or a skip in a suite. A suite takes hours, so `clean` keeps these.
+pub const SUITE_KIND: &str = "suites";
+/// The file that such an entry has if the test skipped.
+const SKIPPED: &str = "skipped";
 /// What one emulated check may take.
 pub const JOB_MEMORY_MB: u64 = 400;
 /// In every key. Raise it when the gates or the judging of steps grow stricter.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// Which checks run.
 #[derive(Default)]
@@ -46,6 +53,8 @@ pub struct Selection {
     pub filter: Option<Regex>,
     /// Also those that have passed before.
     pub again: bool,
+    /// The tests that may skip; with no list, any. A remembered skip of another test is run again.
+    pub expected_skips: Option<BTreeSet<String>>,
     /// On a whole emulated system with this many megabytes of memory.
     pub system: Option<u64>,
 }
@@ -54,14 +63,21 @@ impl Selection {
     fn admits(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
     }
+
+    /// Whether the outcome that a check had before stands for a new run.
+    fn reuses(&self, name: &str, status: Status) -> bool {
+        let may_skip = self.expected_skips.as_ref().is_none_or(|names| names.contains(name));
+        !self.again && (status == Status::Pass || may_skip)
+    }
 }
 
 #[derive(Debug, serde::Serialize)]
 pub struct Outcome {
     pub name: String,
+    pub status: Status,
     /// What went wrong, if anything did.
     pub failure: Option<String>,
-    /// Whether it had passed before, and was not run.
+    /// Whether it had ended so before, and was not run.
     pub remembered: bool,
     pub seconds: f64,
 }
@@ -132,6 +148,11 @@ pub fn validate(plan: &Plan, suite: Option<&Name>) -> Result<()> {
                 suggest(part.get_ref().as_str(), "parts", parts.iter().map(|it| it.as_str()));
             return Err(recipe.document.error_in(part.span(), &message, hint));
         }
+        if suite.is_none() && check.steps.get_ref().iter().any(|step| step.skips.is_some()) {
+            let message = "a check that every release must pass cannot skip";
+            let hint = "remove `skips`, or give the check a `suite`".to_owned();
+            return Err(recipe.document.error_in(check.steps.span(), message, hint));
+        }
         if check.steps.get_ref().is_empty() {
             let hint = "add `{ board = [PROGRAM, …] }`".to_owned();
             return Err(recipe.document.error_in(
@@ -158,17 +179,33 @@ pub fn run(
     let gated = release.parts.iter().filter(|_| selection.suite.is_none());
     let mut items: Vec<_> = gated.map(Item::Gates).collect();
     items.extend(job::jobs(tools, built, selection.suite.as_ref())?.into_iter().map(Item::Job));
+    let mut names = BTreeSet::new();
+    if let Some(suite) = &selection.suite
+        && let Some(name) = items.iter().map(Item::name).find(|name| !names.insert(name.clone()))
+    {
+        refuse!("the suite `{suite}` has two tests called `{name}`"; "rename one of the checks");
+    }
     items.retain(|item| selection.admits(&item.name()));
+    let kind = if selection.suite.is_some() { SUITE_KIND } else { KIND };
 
     let (mut outcomes, mut pending) = (Vec::new(), Vec::new());
     let tool_roots: Vec<_> = Tools::roots(tools.plan)?.iter().map(Root::digest).collect();
     for item in items {
         let key = item.key(tools.plan, release, &tool_roots)?;
-        if selection.again || store.peek(KIND, key).is_none() {
-            pending.push((item, key));
-        } else {
-            let name = item.name();
-            outcomes.push(Outcome { name, failure: None, remembered: true, seconds: 0.0 });
+        let name = item.name();
+        let before = store.peek(kind, key).map(|entry| match entry.files.join(SKIPPED).exists() {
+            true => Status::Skip,
+            false => Status::Pass,
+        });
+        match before.filter(|status| selection.reuses(&name, *status)) {
+            Some(status) => outcomes.push(Outcome {
+                name,
+                status,
+                failure: None,
+                remembered: true,
+                seconds: 0.0,
+            }),
+            None => pending.push((item, key)),
         }
     }
     // Downloads should not count as a check's time.
@@ -182,12 +219,17 @@ pub fn run(
     let task = Task::new("Checking", "under emulation", Unit::Items, pending.len() as u64);
     let ran = parallel::map(&pending, tools.jobs, |(item, key)| {
         let outcome = reported(item.name(), || match item {
-            Item::Gates(part) => gates::inspect(tools, part),
+            Item::Gates(part) => {
+                Ok(gates::inspect(tools, part)?.map_or(Verdict::Pass, Verdict::Fail))
+            }
             Item::Job(job) => job.perform(tools, &site),
         })?;
-        match outcome.failure {
-            None => drop(store.ensure(KIND, *key, |_| Ok(()))?),
-            Some(_) => files::remove(&store.entry_dir(KIND, *key))?,
+        store.forget(kind, *key)?;
+        if outcome.status != Status::Fail {
+            store.ensure(kind, *key, |dir| match outcome.status {
+                Status::Skip => files::write_atomic(&dir.join(SKIPPED), ""),
+                _ => Ok(()),
+            })?;
         }
         task.advance(1);
         Ok(outcome)
@@ -201,12 +243,16 @@ pub fn run_at(tools: Tools, site: &dyn Site, jobs: &[Job]) -> Result<Vec<Outcome
     jobs.iter().map(|job| reported(job.name.clone(), || job.perform(tools, site))).collect()
 }
 
-fn reported(name: String, work: impl FnOnce() -> Result<Option<String>>) -> Result<Outcome> {
+fn reported(name: String, work: impl FnOnce() -> Result<Verdict>) -> Result<Outcome> {
     let started = Instant::now();
-    let failure = work()?;
-    let verb = if failure.is_some() { "Failed" } else { "Passed" };
+    let (status, verb, failure) = match work()? {
+        Verdict::Pass => (Status::Pass, "Passed", None),
+        Verdict::Skip => (Status::Skip, "Skipped", None),
+        Verdict::Fail(failure) => (Status::Fail, "Failed", Some(failure)),
+    };
     progress::status(verb, format!("{name} in {}", progress::duration(started.elapsed())));
-    Ok(Outcome { name, failure, remembered: false, seconds: started.elapsed().as_secs_f64() })
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Outcome { name, status, failure, remembered: false, seconds })
 }
 
 /// An error that tells of each failure, if there is one. The caller adds the hint.

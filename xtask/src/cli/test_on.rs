@@ -2,10 +2,11 @@
 
 use super::Context;
 use super::request::Request;
-use crate::catalog::{Name, Recipe};
+use crate::catalog::{Name, Recipe, outcomes};
 use crate::check::capture::End;
 use crate::check::emulator::Emulator;
 use crate::check::program::Program;
+use crate::check::suite::{self, Suite};
 use crate::check::{self, Selection, debugger};
 use crate::pipeline::Pipeline;
 use crate::refuse;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Run a longer suite in place of the checks; what has passed is not run again
     #[arg(long, conflicts_with = "program")]
     suite: Option<Name>,
+    /// Write the suite's outcomes to recipes/outcomes/SUITE.toml, as those to expect from now on
+    #[arg(long, requires = "suite")]
+    record: bool,
     /// Run only the checks whose names match
     #[arg(long, value_name = "REGEX", conflicts_with = "program")]
     filter: Option<Regex>,
@@ -59,28 +63,66 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(mut args: Args, context: &Context) -> Result<()> {
     args.request.suite = args.suite.clone();
     let pipeline = args.request.pipeline(context, &args.board)?;
-    if args.program.is_empty() {
-        checks(args, pipeline, context)
-    } else {
-        program(&args, &pipeline, context)
+    match &args.suite {
+        Some(name) => suite(name, &args, &pipeline, context),
+        None if args.program.is_empty() => checks(args, pipeline, context),
+        None => program(&args, &pipeline, context),
     }
 }
 
-fn checks(args: Args, pipeline: Pipeline, context: &Context) -> Result<()> {
-    if let Some(suite) = &args.suite {
-        let builds = pipeline.catalog.recipes.values().flat_map(Recipe::builds);
-        let checks = builds.flat_map(|(_, build)| &build.check);
-        let known: BTreeSet<_> = checks.filter_map(|check| check.suite.as_ref()).collect();
-        if !known.contains(suite) {
-            refuse!("there is no suite `{suite}`"; "{}", suggest(suite.as_str(), "suites", known.into_iter().map(Name::as_str)));
-        }
+fn no_match() -> Result<()> {
+    refuse!(
+        "no check's name matches the filter";
+        "without `--filter`, each check's name is printed as it ends"
+    )
+}
+
+fn suite(name: &Name, args: &Args, pipeline: &Pipeline, context: &Context) -> Result<()> {
+    let builds = pipeline.catalog.recipes.values().flat_map(Recipe::builds);
+    let checks = builds.flat_map(|(_, build)| &build.check);
+    let known: BTreeSet<_> = checks.filter_map(|check| check.suite.as_ref()).collect();
+    if !known.contains(name) {
+        let hint = suggest(name.as_str(), "suites", known.into_iter().map(Name::as_str));
+        refuse!("there is no suite `{name}`"; "{hint}");
     }
+    if check::job::checks(&pipeline.plan, Some(name)).next().is_none() {
+        refuse!("the suite `{name}` belongs to a variant"; "choose that variant with `--with`");
+    }
+    if args.record {
+        // The built-in catalog should be refused now, not after the run.
+        pipeline.catalog.writable_dir()?;
+    }
+    let suite = Suite::read(&pipeline.catalog, name)?;
+    let selection = Selection {
+        suite: Some(name.clone()),
+        filter: args.filter.clone(),
+        expected_skips: (!args.record).then(|| suite.expected_skips()),
+        ..Selection::default()
+    };
+    let run = pipeline.test(&selection)?;
+    let changes = suite.changes(&selection, &run);
+    if run.is_empty() && changes.is_empty() {
+        return no_match();
+    }
+    context.print(&json!({ "checks": run, "changes": changes }), [])?;
+    progress::status("Checked", format!("{} under emulation", suite::counts(&run)));
+    if args.record {
+        changes.iter().for_each(|change| progress::status("Changed", change.to_string()));
+        suite.record(&selection, &run)?;
+        progress::status("Recorded", outcomes::path(name));
+    } else {
+        suite.require(&changes, &run)?;
+        progress::status("Finished", format!("{} checks ended as expected", run.len()));
+    }
+    Ok(())
+}
+
+fn checks(args: Args, pipeline: Pipeline, context: &Context) -> Result<()> {
     let system = args.system.then(|| args.memory.unwrap_or(pipeline.plan.board.facts.memory_mb));
-    let selection =
-        Selection { again: args.suite.is_none(), suite: args.suite, filter: args.filter, system };
+    let selection = Selection { again: true, filter: args.filter, system, ..Selection::default() };
     let outcomes = pipeline.test(&selection)?;
     if outcomes.is_empty() {
-        refuse!("no check's name matches the filter"; "without `--filter`, each check's name is printed as it ends");
+        return no_match();
     }
     context.print(&json!({ "checks": outcomes }), [])?;
     check::require(&outcomes).hint("`--filter NAME` repeats one check")?;

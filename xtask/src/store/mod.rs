@@ -106,9 +106,14 @@ impl Store {
         Ok(path)
     }
 
+    /// The folder of all entries of one `kind`.
+    pub fn kind_dir(&self, kind: &str) -> PathBuf {
+        self.dir.join(ENTRIES).join(kind)
+    }
+
     /// The folder of the entry `key` among those of its `kind`, such as "sources" or "steps".
     pub fn entry_dir(&self, kind: &str, key: Digest) -> PathBuf {
-        self.dir.join(ENTRIES).join(kind).join(key.to_string())
+        self.kind_dir(kind).join(key.to_string())
     }
 
     /// The entry, if it is there. Its files are not looked at.
@@ -136,7 +141,7 @@ impl Store {
         key: Digest,
         fill: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Entry> {
-        let _lock = self.lock(&format!("{kind}-{key}"), &format!("{kind}/{}", key.short()))?;
+        let _lock = self.lock_entry(kind, key)?;
         if let Some(entry) = self.get(kind, key)? {
             return Ok(entry);
         }
@@ -152,6 +157,20 @@ impl Store {
         files::create_parent(&dir)?;
         fs::rename(new, &dir)?;
         Ok(Entry { files: dir.join("files"), digest })
+    }
+
+    /// Removes the entry, if it is there, by one rename.
+    pub fn forget(&self, kind: &str, key: Digest) -> Result<()> {
+        let _lock = self.lock_entry(kind, key)?;
+        let dir = self.entry_dir(kind, key);
+        if dir.exists() {
+            fs::rename(dir, self.temp_dir()?.path().join("gone"))?;
+        }
+        Ok(())
+    }
+
+    fn lock_entry(&self, kind: &str, key: Digest) -> Result<Lock> {
+        self.lock(&format!("{kind}-{key}"), &format!("{kind}/{}", key.short()))
     }
 
     /// Moves a damaged download or entry out of the way, to be redone.
