@@ -13,6 +13,7 @@ pub mod inspect;
 mod lines;
 mod pattern;
 mod place;
+pub mod presence;
 pub mod repo;
 pub mod rewrite;
 pub mod save;

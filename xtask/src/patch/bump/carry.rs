@@ -6,6 +6,7 @@ use super::sources::Sources;
 use super::stale::Versions;
 use crate::patch::diff::{Diff, FileDiff, Move};
 use crate::patch::lines;
+use crate::patch::presence::{self, Presence};
 use crate::patch::tree::{Cause, Changes, Tree};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -61,7 +62,8 @@ impl Carried {
 }
 
 pub struct Rules<'a> {
-    pub sources: &'a Sources,
+    /// The two archives, in which moved code is looked for. An import has none.
+    pub sources: Option<&'a Sources>,
     pub versions: Versions,
 }
 
@@ -82,14 +84,28 @@ impl Rules<'_> {
     /// Pushes `diff` on `old`, and finds what it would do to `new`.
     pub fn carry(&self, diff: &Diff, old: &mut Tree, new: &Tree) -> Result<Carried> {
         let mut before = old.clone();
-        match old.attempt(diff)? {
-            Ok(changes) => old.record(&changes),
+        let undone = match presence::of(old, diff)? {
             // If the old version has the change already, undoing it gives the base.
-            Err(_) => match old.attempt(&diff.reversed())? {
-                Ok(undone) => before.record(&undone),
-                Err(_) => return without_base(diff, new, "fits the new version, unlike the old"),
-            },
-        }
+            Presence::Present => old.attempt(&diff.reversed())?.ok(),
+            Presence::Absent(changes) => {
+                old.record(&changes);
+                Some(Changes::new())
+            }
+            Presence::Partly(rest) => {
+                old.record(&rest);
+                None
+            }
+            Presence::Unclear(_) => {
+                // The patches after it expect the text as quilt would leave it.
+                old.record(&old.attempt(diff)?.unwrap_or_default());
+                None
+            }
+            Presence::Misfit(_) => None,
+        };
+        let Some(undone) = undone else {
+            return without_base(diff, new, "fits the new version, unlike the old");
+        };
+        before.record(&undone);
         let whole = self.commit(diff, &before, new)?;
         let commits = commits(diff);
         if commits.len() < 2 || matches!(whole.outcome, Outcome::Clean | Outcome::Upstream) {
@@ -116,7 +132,8 @@ impl Rules<'_> {
         Ok(Some(Carried { commits: parts, ..Carried::settled(outcome, reason, all) }))
     }
 
-    fn commit(&self, diff: &Diff, old: &Tree, new: &Tree) -> Result<Carried> {
+    /// Merges what `diff` does to `old` into `new`. Neither tree is changed.
+    pub fn commit(&self, diff: &Diff, old: &Tree, new: &Tree) -> Result<Carried> {
         let Ok(effect) = old.attempt(diff)? else {
             return without_base(diff, new, EXACT);
         };
@@ -148,7 +165,7 @@ impl Rules<'_> {
                 true,
             ));
         }
-        if new.attempt(diff)?.is_ok_and(|exact| exact == changes.merged) {
+        if presence::applies(new, diff)?.is_some_and(|exact| exact == changes.merged) {
             return Ok(Carried::settled(Outcome::Clean, EXACT, changes.merged));
         }
         if changes.merged.is_empty() {
@@ -194,7 +211,8 @@ impl Rules<'_> {
             let old_path = renamed_from.unwrap_or(written);
             let mut path = old_path;
             if new.get(path)?.is_none() {
-                path = match self.sources.renamed(path)? {
+                let moved = self.sources.map(|it| it.renamed(path)).transpose()?.flatten();
+                path = match moved {
                     _ if new.get(written)?.is_some() => written,
                     Some(moved) => {
                         let note = format!("{} moved to {}", path.display(), moved.display());
@@ -248,13 +266,25 @@ fn leave_out_blocked(new: &Tree, changes: &mut Forms<Changes>, found: &mut Findi
 
 /// The fate of a patch for which there is no old text to merge from.
 pub fn without_base(diff: &Diff, new: &Tree, if_it_applies: &str) -> Result<Carried> {
-    if let Ok(changes) = new.attempt(diff)? {
-        return Ok(Carried::settled(Outcome::Clean, if_it_applies, changes));
-    }
-    if new.has(diff)? {
-        return Ok(Carried::settled(Outcome::Upstream, PRESENT, Changes::new()));
-    }
     let (mut draft, mut problems) = (new.draft(), Vec::new());
+    match presence::of(new, diff)? {
+        Presence::Absent(changes) => {
+            return Ok(Carried::settled(Outcome::Clean, if_it_applies, changes));
+        }
+        Presence::Present => {
+            return Ok(Carried::settled(Outcome::Upstream, PRESENT, Changes::new()));
+        }
+        Presence::Partly(rest) => {
+            let mut problem = Problem::new(diff.files[0].path(), None, "upstream has some hunks");
+            problem.fix = vec!["(keep the other hunks)".to_owned()];
+            let forms = Forms { merged: rest.clone(), marked: rest.clone(), fixed: rest };
+            return Ok(Carried::conflict(vec![problem], forms, true));
+        }
+        Presence::Unclear(failure) => {
+            problems.push(Problem::new(&failure.path, None, failure.to_string()));
+        }
+        Presence::Misfit(_) => {}
+    }
     for file in &diff.files {
         let Err(cause) = draft.apply(file)? else { continue };
         let why = "the patch does not apply here, and has no older text to be merged from";

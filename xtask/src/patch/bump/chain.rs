@@ -3,13 +3,14 @@
 use super::carry::{self, Carried, Rules};
 use super::memory::Memory;
 use super::report::{Outcome, PatchReport};
+use super::sources::Sources;
 use super::state::Decisions;
 use crate::catalog::Stack;
 use crate::catalog::stack::Patch;
-use crate::patch::apply::{self, Fate};
 use crate::patch::diff::Diff;
 use crate::patch::header::without_diffstat;
 use crate::patch::tree::{Changes, Tree};
+use crate::patch::{apply, presence};
 use anyhow::Result;
 
 /// A stack with its patches parsed.
@@ -71,6 +72,7 @@ impl Step<'_> {
 /// patches that `stack` lacks, such as a backport that a later version did not need, keep their places.
 pub fn run<'a>(
     rules: &Rules,
+    sources: &Sources,
     [stack, existing]: [&'a Parsed; 2],
     memory: &Memory,
     decisions: &Decisions,
@@ -84,7 +86,7 @@ pub fn run<'a>(
         }
         next = known.unwrap_or(next) + 1;
     }
-    let (mut old, mut new) = (rules.sources.old.clone(), rules.sources.new.clone());
+    let (mut old, mut new) = (sources.old.clone(), sources.new.clone());
     let (mut steps, kept) = (Vec::new(), format!("kept from {}", existing.stack.path));
     for (patch, diff) in order {
         let carried = match stack.find(patch) {
@@ -97,7 +99,7 @@ pub fn run<'a>(
             decide(&mut step, decisions)?;
         }
         if let Some((twin, twin_diff)) = existing.find(patch)
-            && let Ok(changes) = new.attempt(twin_diff)?
+            && let Some(changes) = presence::applies(&new, twin_diff)?
         {
             if twin.bytes != patch.bytes && memory.descends(patch, twin) {
                 // Merging it back would lose what the other version had no place for.
@@ -119,8 +121,9 @@ fn decide(step: &mut Step, decisions: &Decisions) -> Result<()> {
     if diff.files.is_empty() {
         step.carried = Carried::settled(Outcome::Conflict, "skipped; dropped", Changes::new());
         step.skipped = true;
-    } else if let Fate::Applied(changes) = apply::push(&mut step.before.clone(), diff)? {
-        let as_it_was = step.before.attempt(step.diff)?.is_ok_and(|exact| exact == changes);
+    } else if let Ok(changes) = step.before.attempt(diff)? {
+        let as_it_was =
+            presence::applies(&step.before, step.diff)?.is_some_and(|exact| exact == changes);
         step.verbatim = as_it_was.then_some(step.patch);
         step.carried = Carried::settled(Outcome::Merged, "resolved by hand", changes);
     }

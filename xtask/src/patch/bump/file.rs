@@ -54,7 +54,7 @@ pub struct Findings {
 }
 
 pub struct Carrier<'a> {
-    pub sources: &'a Sources,
+    pub sources: Option<&'a Sources>,
     pub versions: &'a Versions,
     pub found: Findings,
 }
@@ -105,8 +105,8 @@ impl Carrier<'_> {
         let in_lines = merge
             .edits
             .iter()
-            .find_map(|edit| self.sources.whereabouts(subject.old_path, merge.context(edit)));
-        problem.moved_to = in_lines.or_else(|| self.sources.namesake(subject.old_path));
+            .find_map(|edit| self.sources?.whereabouts(subject.old_path, merge.context(edit)));
+        problem.moved_to = in_lines.or_else(|| self.sources?.namesake(subject.old_path));
         problem.patch = sides(&merge, 0..merge.edits.len().min(2));
         self.found.unfixable |= problem.moved_to.is_some();
         problem.fix.extend(problem.moved_to.is_none().then(|| "(leave this file out)".to_owned()));
@@ -126,7 +126,8 @@ impl Carrier<'_> {
         } else if merge.edits.is_empty() {
             self.found.upstream += 1;
         }
-        let folder = path.parent().filter(|folder| self.sources.lost_folder(folder));
+        let folder =
+            path.parent().filter(|folder| self.sources.is_some_and(|it| it.lost_folder(folder)));
         if let (Some(folder), None) = (folder, &subject.upstream) {
             let cause = format!("the file is added to {}/, which is gone", folder.display());
             self.found.problems.push(Problem::new(path, None, cause));
@@ -238,7 +239,7 @@ impl Carrier<'_> {
         problem.moved_to = match here {
             Some(line) if line.abs_diff(clash.at.start + skipped) <= context.len() => None,
             Some(line) => Some(Problem::new(subject.path, Some(line), "").place),
-            None => self.sources.whereabouts(subject.old_path, context),
+            None => self.sources.and_then(|it| it.whereabouts(subject.old_path, context)),
         };
         let gone = clash.edits.iter().all(|&index| matches!(merge.fates[index], Fate::Gone));
         match clash.suggestion.as_ref().filter(|_| problem.moved_to.is_none()) {

@@ -8,6 +8,7 @@ mod chain;
 mod commit;
 mod desk;
 mod file;
+mod fuzz;
 mod memory;
 mod merge;
 mod origins;
@@ -22,6 +23,7 @@ mod state;
 mod text;
 
 pub use carry::EXACT;
+pub use fuzz::{Fuzzed, place_with_fuzz};
 pub use memory::EARLIER_RECIPES;
 pub use report::{Outcome, PatchReport, Problem, Report};
 
@@ -192,19 +194,19 @@ impl Bumper<'_> {
             [licenses.collect(), others.collect()],
         )?;
         let rules = carry::Rules {
-            sources: &sources,
+            sources: Some(&sources),
             versions: stale::Versions::new(name, &state.from, &state.to),
         };
         let memory = Memory::load(self.memory(name, &state.to));
-        let steps = chain::run(&rules, [&stack, &existing], &memory, decisions)?;
+        let steps = chain::run(&rules, &sources, [&stack, &existing], &memory, decisions)?;
         let text = recipe::rewrite(&recipe.document.text, &state.to, &state.pinned, memory.recipe)?;
         let report = Report {
             recipe: name.clone(),
             from: state.from.clone(),
             to: state.to.clone(),
             patches: steps.iter().map(Step::report).collect(),
-            licenses: review::licenses(catalog, state, &rules)?,
-            notes: review::notes(catalog, state, &rules, &text),
+            licenses: review::licenses(catalog, state, &sources)?,
+            notes: review::notes(catalog, state, &sources, &rules.versions, &text),
             stop: None,
         };
         then(Attempt {

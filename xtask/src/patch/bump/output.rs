@@ -8,7 +8,7 @@ use crate::patch::diff::{Diff, FileDiff};
 use crate::patch::header::without_diffstat;
 use crate::patch::rewrite::Edits;
 use crate::patch::tree::{Changes, Tree};
-use crate::patch::{repo, series};
+use crate::patch::{presence, repo, series};
 use crate::support::files;
 use anyhow::{Result, ensure};
 use fs_err as fs;
@@ -71,7 +71,7 @@ fn refreshed(step: &Step) -> Result<Vec<u8>> {
     for (commit, changes) in commits.iter().zip(&parts).filter(|(_, changes)| !changes.is_empty()) {
         let makes = |text: &[u8]| -> Result<bool> {
             let Ok(diff) = Diff::parse(text, 1) else { return Ok(false) };
-            Ok(tree.attempt(&diff)?.is_ok_and(|made| made == *changes))
+            Ok(presence::applies(&tree, &diff)?.is_some_and(|made| made == *changes))
         };
         let fresh = diff_of(&tree, changes)?;
         let spared = spare(commit, &fresh, &tree, changes)?;

@@ -1,8 +1,9 @@
 //! What a person should look at after a bump, besides the patches.
 
-use super::carry::Rules;
 use super::output;
 use super::report::LicenseChange;
+use super::sources::Sources;
+use super::stale::Versions;
 use super::state::State;
 use crate::catalog::{Catalog, Recipe, RelPath};
 use crate::patch::diff::Diff;
@@ -16,8 +17,8 @@ pub fn license_files<'a>(catalog: &'a Catalog, state: &'a State) -> BTreeSet<&'a
     sharers(catalog, &state.recipe).flat_map(|recipe| &recipe.license_files).collect()
 }
 
-pub fn licenses(catalog: &Catalog, state: &State, rules: &Rules) -> Result<Vec<LicenseChange>> {
-    let (old, new) = (&rules.sources.old, &rules.sources.new);
+pub fn licenses(catalog: &Catalog, state: &State, sources: &Sources) -> Result<Vec<LicenseChange>> {
+    let (old, new) = (&sources.old, &sources.new);
     let mut changes = Vec::new();
     for file in license_files(catalog, state) {
         let (before, now) = (old.get(file.as_ref())?, new.get(file.as_ref())?);
@@ -40,7 +41,13 @@ pub fn licenses(catalog: &Catalog, state: &State, rules: &Rules) -> Result<Vec<L
 
 /// Broken ties, paths that are gone, and lines of the recipes that name the old version.
 /// `text` is the rewritten recipe.
-pub fn notes(catalog: &Catalog, state: &State, rules: &Rules, text: &str) -> Vec<String> {
+pub fn notes(
+    catalog: &Catalog,
+    state: &State,
+    sources: &Sources,
+    versions: &Versions,
+    text: &str,
+) -> Vec<String> {
     let mut notes = Vec::new();
     let moves = |recipe: &Recipe| recipe.source.owner == state.recipe;
     let after = |recipe: &Recipe| {
@@ -59,7 +66,6 @@ pub fn notes(catalog: &Catalog, state: &State, rules: &Rules, text: &str) -> Vec
             notes.push(format!("{tie}: bump {stays} too; build-for refuses until then"));
         }
     }
-    let sources = rules.sources;
     for recipe in sharers(catalog, &state.recipe) {
         for path in
             recipe.source.selection.unpack.iter().filter(|path| sources.lost_folder(path.as_ref()))
@@ -71,7 +77,7 @@ pub fn notes(catalog: &Catalog, state: &State, rules: &Rules, text: &str) -> Vec
         }
         let text = if recipe.name == state.recipe { text } else { &recipe.document.text };
         for (line, number) in text.lines().zip(1..) {
-            if rules.versions.renew(line.as_bytes(), b"").is_some() {
+            if versions.renew(line.as_bytes(), b"").is_some() {
                 notes.push(format!(
                     "{}:{number} still names the old version: {}",
                     recipe.document.path,

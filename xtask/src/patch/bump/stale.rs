@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 /// The forms in which a line may name the old version: `18.1.8`, `18.1` and `18`, as far as the
 /// bump changes them, each with what it becomes.
+#[derive(Default)]
 pub struct Versions {
     forms: Vec<(String, String)>,
     /// The words of the recipe's name.

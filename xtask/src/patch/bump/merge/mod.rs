@@ -99,7 +99,7 @@ impl<'a> Merge<'a> {
         if let Some(placement) = self.snug(edit) {
             return Fate::Placed(placement);
         }
-        if self.is_upstream(edit) {
+        if self.is_verbatim(edit) || self.is_upstream(edit) {
             return Fate::Upstream;
         }
         let placement = self.moved(edit).or_else(|| self.reindented(edit));

@@ -1,8 +1,10 @@
-//! Tells whether the new text has an edit already: as it is, in another form, or somewhere else.
+//! Tells whether the new text has an edit in another form, or somewhere else. Whether it has the
+//! edit as it is, [`presence`] decides, as it does for every other command.
 
 use super::{Doubt, Fate, Merge, widen};
 use crate::patch::bump::text::{self, Edit};
 use crate::patch::lines::margin;
+use crate::patch::presence::{self, Match, State};
 use bstr::ByteSlice;
 use std::ops::Range;
 
@@ -42,6 +44,23 @@ impl<'a> Merge<'a> {
     fn near(&self, edit: &Edit) -> (&[&'a [u8]], &[&'a [u8]]) {
         let (old, new) = self.gap(&widen(&edit.old, NEAR_LINES, self.base.len()));
         (&self.base[old], &self.upstream[new])
+    }
+
+    /// Whether upstream made this very edit, at its place and between the same two lines.
+    pub(super) fn is_verbatim(&self, edit: &Edit) -> bool {
+        let old = widen(&edit.old, 1, self.base.len());
+        let (stretch, now) = self.gap(&old);
+        let sides =
+            [&self.base[old.clone()], &self.patched[widen(&edit.new, 1, self.patched.len())]];
+        let expected = old.start - stretch.start;
+        let state = |text: &[&[u8]]| {
+            let nearest = |lines| {
+                let places = text::occurrences(text, lines).into_iter();
+                places.min_by_key(|at| at.abs_diff(expected)).map(|at| Match { lines, at })
+            };
+            presence::weigh(text, sides.map(nearest), expected, b"")
+        };
+        state(&self.upstream[now]) == State::Present && state(&self.base[stretch]) != State::Present
     }
 
     pub(super) fn is_upstream(&self, edit: &Edit) -> bool {
