@@ -1,5 +1,6 @@
 //! The `patch` commands. What they store is judged by quilt, GNU patch, git, dpkg-source and rpmbuild.
 
+mod agreement;
 mod collected;
 mod damage;
 mod edit;
@@ -53,6 +54,17 @@ fn lay_out(tree: &Snapshot, dir: &Path) {
     for (path, (mode, bytes)) in tree {
         File { bytes: bytes[..].into(), mode: *mode }.write(&dir.join(path)).unwrap();
     }
+}
+
+/// A gzipped tarball of these files and links.
+fn archive(tree: &Snapshot) -> Vec<u8> {
+    let dir = tempfile::tempdir().unwrap();
+    lay_out(tree, dir.path());
+    let gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut tar = tar::Builder::new(gzip);
+    tar.follow_symlinks(false);
+    tar.append_dir_all("demo-1.0", dir.path()).unwrap();
+    tar.into_inner().unwrap().finish().unwrap()
 }
 
 /// The samples of how patches arrive, which lie beside the checkout.
@@ -117,8 +129,11 @@ impl std::ops::Deref for Demo {
 impl Demo {
     fn of(source: &Snapshot) -> Self {
         let project = Project::new();
-        let files: Vec<_> = source.iter().map(|(path, it)| (path.as_str(), &it.1)).collect();
-        project.recipe("demo", "1.0", &files);
+        let pin = project.publish("demo-1.0.tar.gz", &archive(source));
+        let recipe = format!(
+            "version = \"1.0\"\nlicense = \"MIT\"\n\n[source]\n{pin}\n[build]\nsystem = \"none\"\n"
+        );
+        project.write("recipes/demo.toml", recipe);
         Self { project, source: source.clone() }
     }
 
@@ -168,10 +183,16 @@ impl Demo {
     /// What quilt makes of the source and the stack, with no fuzz.
     #[track_caller]
     fn pushed(&self) -> Snapshot {
+        self.pushed_from(STACK)
+    }
+
+    /// The same, for the stack in this folder of the catalog.
+    #[track_caller]
+    fn pushed_from(&self, stack: &str) -> Snapshot {
         let dir = self.unpacked();
         let mut quilt = Command::new("quilt");
         quilt.args(["--quiltrc", "/dev/null", "push", "-aq", "--fuzz=0"]).current_dir(&dir);
-        Run::of(quilt.env("QUILT_PATCHES", self.dir.join(STACK))).succeeds();
+        Run::of(quilt.env("QUILT_PATCHES", self.dir.join(stack))).succeeds();
         snapshot(&dir)
     }
 

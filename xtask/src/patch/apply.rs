@@ -1,6 +1,7 @@
 //! Applies a stack exactly: a hunk may have moved, but all of its context must match.
 
 use super::diff::Diff;
+use super::presence::{self, Presence};
 use super::tree::{Cause, Changes, Failure, Tree};
 use crate::catalog::stack::Patch;
 use crate::catalog::{Selection, Stack};
@@ -16,6 +17,8 @@ pub enum Fate {
     Applied(Changes),
     /// The source has the change; the failure is that of applying it again.
     AlreadyApplied(Failure),
+    /// It applies, but the source may have it already, or it would land in the wrong function.
+    Unclear(Failure),
     Failed(Failure),
 }
 
@@ -65,10 +68,17 @@ pub fn touched(diffs: &[Diff]) -> BTreeSet<PathBuf> {
 
 /// What would become of `diff` on `tree`.
 pub fn fate(tree: &Tree, diff: &Diff) -> Result<Fate> {
-    Ok(match tree.attempt(diff)? {
-        Ok(changes) => Fate::Applied(changes),
-        Err(failure) if tree.has(diff)? => Fate::AlreadyApplied(failure),
-        Err(failure) => Fate::Failed(failure),
+    // A change that the source has may still fit a second place, which looks the same.
+    let failure = |otherwise: &str| -> Result<Failure> {
+        let (path, cause) = (diff.files[0].path().to_owned(), Cause::Other(otherwise.to_owned()));
+        Ok(tree.attempt(diff)?.err().unwrap_or(Failure { file: 0, path, cause }))
+    };
+    Ok(match presence::of(tree, diff)? {
+        Presence::Absent(changes) => Fate::Applied(changes),
+        Presence::Present => Fate::AlreadyApplied(failure("would be changed a second time")?),
+        Presence::Partly(_) => Fate::Failed(failure("or a later file has some of its hunks")?),
+        Presence::Unclear(failure) => Fate::Unclear(failure),
+        Presence::Misfit(failure) => Fate::Failed(failure),
     })
 }
 
@@ -108,6 +118,11 @@ impl Fate {
                 "is already applied",
                 failure,
                 "the source has this change; remove the patch with `oxcart patch drop`",
+            ),
+            Self::Unclear(failure) => (
+                "has no sure place",
+                failure,
+                "look at its commit after `oxcart patch edit`; if it is right, `oxcart patch save` writes it so that there is no doubt",
             ),
             Self::Failed(failure) => (
                 "does not apply",

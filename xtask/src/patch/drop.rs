@@ -87,7 +87,7 @@ fn require_unneeded(
     for (patch, diff, is_gone) in patches() {
         let applies = matches!(apply::push(&mut with, diff)?, Fate::Applied(_));
         if !is_gone
-            && let Fate::Failed(failure) | Fate::AlreadyApplied(failure) =
+            && let Fate::Failed(failure) | Fate::Unclear(failure) | Fate::AlreadyApplied(failure) =
                 apply::push(&mut without, diff)?
             && applies
         {

@@ -71,6 +71,12 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
                 ));
                 Changes::new()
             }
+            Fate::Unclear(doubt) => {
+                progress::warn(format!("check the commit of {}: {doubt}", patch.entry.name));
+                let changes = tree.attempt(diff)?.unwrap_or_default();
+                tree.record(&changes);
+                changes
+            }
             fate => fate.require(stack, patch)?,
         };
         steps.push((Message::of(patch, &diff.header), changes));

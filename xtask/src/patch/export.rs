@@ -4,7 +4,9 @@
 
 use super::apply;
 use super::commit::Message;
+use super::diff::Diff;
 use super::header::Header;
+use super::quilt::{self, Pushable};
 use super::repo;
 use super::source::Source;
 use super::writer::slug;
@@ -55,25 +57,28 @@ pub fn export(
         steps.push(apply::push(&mut tree, diff)?.require(&stack, patch)?);
     }
     let texts = repo::render(&pristine.before(&tree.changes)?, &Vec::from_iter(&steps))?;
-    let mut patches = Vec::new();
-    for ((patch, diff), text) in
-        stack.patches.iter().zip(&diffs).zip(texts).filter(|it| !it.1.is_empty())
+    let (mut tree, mut patches) = (pristine, Vec::<Patch>::new());
+    for (((patch, diff), text), changes) in stack.patches.iter().zip(&diffs).zip(texts).zip(&steps)
     {
+        if text.is_empty() {
+            continue;
+        }
         let message = Message::of(patch, &diff.header);
-        let stem =
-            Path::new(patch.entry.name.as_str()).file_stem().unwrap_or_default().to_string_lossy();
-        let unnumbered =
-            stem.split_once('-').filter(|(it, _)| it.len() == 4 && it.parse::<u16>().is_ok());
-        patches.push(Patch {
-            name: patch.entry.name.clone(),
-            numbered: format!(
-                "{:04}-{}.patch",
-                patches.len() + 1,
-                slug(unnumbered.map_or(&stem, |it| it.1))
-            ),
-            header: Header { subject: message.subject().to_owned(), ..message.header },
-            diff: text,
-        });
+        let header = Header { subject: message.subject().to_owned(), ..message.header };
+        let Pushable { removals, rest } = quilt::pushable(&Diff::parse(&text, 1)?, &tree, changes)?
+            .unwrap_or(Pushable { removals: None, rest: text });
+        tree.record(changes);
+        if let Some(removals) = removals {
+            let is_taken = |name: &RelPath| stack.patches.iter().any(|it| it.entry.name == *name);
+            let name = quilt::removals_name(&patch.entry.name, is_taken);
+            patches.push(Patch::new(
+                name,
+                patches.len(),
+                quilt::removals_header(&header),
+                removals,
+            ));
+        }
+        patches.push(Patch::new(patch.entry.name.clone(), patches.len(), header, rest));
     }
     let each = |folder: &str, text: fn(&Patch) -> Vec<u8>| -> Files {
         patches.iter().map(|patch| (Path::new(folder).join(&patch.numbered), text(patch))).collect()
@@ -114,6 +119,16 @@ pub fn write(export: &Files, dir: &Path, force: bool) -> Result<()> {
 }
 
 impl Patch {
+    /// The patch that follows `earlier` others.
+    fn new(name: RelPath, earlier: usize, header: Header, diff: Vec<u8>) -> Self {
+        let stem = Path::new(name.as_str()).file_stem().unwrap_or_default().to_string_lossy();
+        let unnumbered =
+            stem.split_once('-').filter(|(it, _)| it.len() == 4 && it.parse::<u16>().is_ok());
+        let numbered =
+            format!("{:04}-{}.patch", earlier + 1, slug(unnumbered.map_or(&stem, |it| it.1)));
+        Self { name, numbered, header, diff }
+    }
+
     /// The description, with the field `extra` unless it has one of that name.
     fn body(&self, extra: Option<(&str, String)>) -> String {
         let extra = extra.filter(|(name, _)| self.header.field(name).is_none());

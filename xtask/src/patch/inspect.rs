@@ -72,7 +72,9 @@ pub fn check(fetcher: &Fetcher, catalog: &Catalog, recipe: &Recipe) -> Result<Ve
             Fate::AlreadyApplied(failure) => {
                 ("upstream", Some(format!("already applied: {failure}")))
             }
-            Fate::Failed(failure) => ("conflict", Some(failure.to_string())),
+            Fate::Unclear(failure) | Fate::Failed(failure) => {
+                ("conflict", Some(failure.to_string()))
+            }
         };
         let (recipe, name) = (recipe.source.owner.to_string(), patch.entry.name.clone());
         all.push(Checked {

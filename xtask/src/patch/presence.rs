@@ -99,13 +99,13 @@ type Finding = (usize, usize, State);
 /// The state of each hunk, and the tree with the absent ones applied. If `undoing`, the files are
 /// taken from the last, and the present hunks are reverted instead.
 fn survey<'a>(tree: &'a Tree, diff: &Diff, undoing: bool) -> Result<(Vec<Finding>, Draft<'a>)> {
-    let (mut draft, mut found) = (tree.draft(), Vec::new());
+    let steps = if undoing { &diff.reversed() } else { diff };
+    let (mut draft, mut found) = (tree.draft_of(&steps.files), Vec::new());
     let mut files: Vec<_> = diff.files.iter().enumerate().collect();
     if undoing {
         files.reverse();
     }
-    for (index, file) in files {
-        let step = if undoing { &file.reversed() } else { file };
+    for ((index, file), step) in files.into_iter().zip(&steps.files) {
         let (from, content) = draft.subject(step)?;
         let edits_in_place = file.old.is_some() && file.new.is_some() && file.head.moved.is_none();
         let Some(content) = content.clone().filter(|_| edits_in_place && !file.hunks.is_empty())

@@ -21,7 +21,8 @@ const ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encodi
 const CONFIG: &str = "[core]\n\tautocrlf = false\n\texcludesFile = /dev/null\n\tcompression = 1\n[apply]\n\twhitespace = nowarn\n";
 
 /// Binary files are diffed as text, since quilt cannot push git's binary form.
-const DIFF: [&str; 5] = ["--patch", "--text", "--find-renames", "--no-ext-diff", "--no-textconv"];
+const DIFF: [&str; 4] = ["--patch", "--text", "--no-ext-diff", "--no-textconv"];
+const RENAMES: &str = "--find-renames";
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -102,29 +103,48 @@ impl Repo {
 
     /// The commits after the pristine one, oldest first.
     pub fn commits(&self) -> Result<Vec<Commit>> {
+        self.commits_to("HEAD")
+    }
+
+    /// The same, up to the revision `last`.
+    pub fn commits_to(&self, last: &str) -> Result<Vec<Commit>> {
+        self.log(last, RENAMES)
+    }
+
+    /// The same, where `renames` is git's option for whether to look for them.
+    fn log(&self, last: &str, renames: &str) -> Result<Vec<Commit>> {
         // No file can hold the name of the commit that holds it, so this mark is in no diff.
-        let mark = format!("{}:", self.run(&["rev-parse", "HEAD"])?.trim_ascii().as_bstr());
+        let mark = format!("{}:", self.run(&["rev-parse", last])?.trim_ascii().as_bstr());
         let format = format!("--format={mark}%H%x00%an <%ae>%x00%ad%x00%aD%x00%B%x00");
-        let range = format!("{PRISTINE}..HEAD");
-        let log = ["log", "--reverse", "--first-parent", "--date=raw", &format, &range];
+        let range = format!("{PRISTINE}..{last}");
+        let log = ["log", "--reverse", "--first-parent", "--date=raw", renames, &format, &range];
         let log = self.run(&[&log[..], &DIFF].concat())?;
         log.split_str(&mark).skip(1).map(Commit::parse).collect()
     }
 
     /// The change between two commits or trees, for `-p1`.
     pub fn diff(&self, from: &str, to: &str) -> Result<Vec<u8>> {
-        Ok(quote_names(&self.run(&[&["diff"][..], &DIFF, &[from, to]].concat())?))
+        Ok(quote_names(&self.run(&[&["diff", RENAMES][..], &DIFF, &[from, to]].concat())?))
     }
 }
 
 /// The diff of each step, where each follows the one before and the first follows `before`.
 pub fn render(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
+    render_with(RENAMES, before, steps)
+}
+
+/// Like [`render`], but a file that moves is deleted and created.
+pub fn render_without_renames(before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
+    render_with("--no-renames", before, steps)
+}
+
+fn render_with(renames: &str, before: &Changes, steps: &[&Changes]) -> Result<Vec<Vec<u8>>> {
     let dir = tempfile::tempdir()?;
     let repo = Repo::init(dir.path())?;
     let step = |changes: &&Changes| (Message::default(), (*changes).clone());
     repo.fill(&[], &[before].iter().chain(steps).map(step).collect::<Vec<_>>())?;
     repo.run(&["update-ref", PRISTINE, &format!("HEAD~{}", steps.len())])?;
-    Ok(repo.commits()?.into_iter().map(|commit| commit.diff).collect())
+    Ok(repo.log("HEAD", renames)?.into_iter().map(|commit| commit.diff).collect())
 }
 
 fn write_pristine(out: &mut impl Write, folders: &[&Path]) -> Result<()> {

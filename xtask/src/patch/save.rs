@@ -3,14 +3,14 @@
 use super::apply::{self, Fate};
 use super::commit::{Commit, Message};
 use super::diff::Diff;
-use super::header::{Header, without_diffstat};
+use super::header::without_diffstat;
 use super::repo::{PRISTINE, Repo};
 use super::session::Session;
 use super::source::Source;
 use super::writer::Writer;
 use super::{series, worktree};
-use crate::catalog::RelPath;
 use crate::catalog::stack::Entry;
+use crate::catalog::{RelPath, Stack};
 use crate::refuse;
 use crate::support::error::Hint;
 use crate::support::progress;
@@ -38,9 +38,14 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
     let source = Source::under(fetcher, recipe, &[&old[..], &new].concat())?;
     let messages: Vec<_> =
         stack.patches.iter().zip(&old).map(|(it, diff)| Message::of(it, &diff.header)).collect();
+    let saved_commits = repo.commits_to(worktree::SAVED).unwrap_or_default();
+    let mut last_saved = vec![None; messages.len()];
+    for (commit, origin) in saved_commits.iter().zip(origins(&saved_commits, &messages)) {
+        origin.iter().for_each(|&at| last_saved[at] = Some(&commit.message));
+    }
     let origins = origins(&commits, &messages);
     let (mut tree, mut writer) = (source.tree(), Writer::new(catalog, stack));
-    let (mut entries, mut saved) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
     let mut is_kept = vec![false; old.len()];
     for ((commit, diff), origin) in commits.iter().zip(&new).zip(origins) {
         let changes =
@@ -50,7 +55,7 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
             Some(at) => match apply::fate(&tree, &old[at])? {
                 Fate::Applied(own) => own == changes,
                 Fate::AlreadyApplied(_) => changes.is_empty(),
-                Fate::Failed(_) => false,
+                Fate::Unclear(_) | Fate::Failed(_) => false,
             },
             None => false,
         };
@@ -62,13 +67,14 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
         let Some(at) = origin else {
             let name = writer.free_name(None, commit.message.subject());
             writer.put(&name, [mail(&commit.message), commit.diff.clone()].concat());
-            saved.push(Saved { name: name.clone(), outcome: "added" });
             entries.push(Entry { name, strip: 1, reverse: false, line: 0 });
             continue;
         };
         let (patch, old) = (&stack.patches[at], &old[at]);
-        let reworded =
-            (gist(&commit.message) != gist(&messages[at])).then(|| mail(&commit.message));
+        // An earlier save may have added to the description, so the commit's own past counts too.
+        let mut known = [&messages[at]].into_iter().chain(last_saved[at]);
+        let is_reworded = known.all(|message| gist(message) != gist(&commit.message));
+        let reworded = is_reworded.then(|| mail(&commit.message));
         let bytes = match (reworded, is_same) {
             (Some(header), true) if !old.files.is_empty() => {
                 [&header, &patch.bytes[old.header.len()..]].concat()
@@ -77,37 +83,42 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
             (_, true) => patch.bytes.clone(),
             (header, false) => {
                 // The commits of a patch that held several become one, and their descriptions stay.
-                let later = old
-                    .files
-                    .iter()
-                    .map(|file| Header::parse(&file.lead))
-                    .filter(|it| it.author.is_some());
-                let later: String = later.map(|header| format!("\n{}", header.to_mail())).collect();
-                [
-                    header.unwrap_or_else(|| without_diffstat(&old.header)),
-                    later.into(),
-                    commit.diff.clone(),
-                ]
-                .concat()
+                let header = header.unwrap_or_else(|| without_diffstat(&old.header));
+                [header, old.later_descriptions().into(), commit.diff.clone()].concat()
             }
         };
-        let outcome = if bytes == patch.bytes { "unchanged" } else { "changed" };
         writer.put(&patch.entry.name, bytes);
-        saved.push(Saved { name: patch.entry.name.clone(), outcome });
         entries.push(if is_same { patch.entry.clone() } else { series::plain(&patch.entry) });
         is_kept[at] = true;
     }
     for (patch, _) in stack.patches.iter().zip(&is_kept).filter(|(_, is_kept)| !**is_kept) {
         writer.remove(&patch.entry.name);
-        saved.push(Saved { name: patch.entry.name.clone(), outcome: "dropped" });
     }
     writer.text = series::rewrite(&stack.series, &entries)?;
     if !repo.is_level(recipe, stack) && !writer.changes_nothing() {
         refuse!("{} or its source has changed since {} was made, and saving would undo that", stack.path, repo.dir.display(); "keep your commits with `git format-patch -o DIR`, run `oxcart patch edit {} --discard`, and `git am` them there", recipe.name);
     }
-    writer.commit()?;
-    repo.mark_level(recipe, &catalog.stack(recipe)?)?;
-    Ok(saved)
+    writer.commit(&source.tree())?;
+    let saved = catalog.stack(recipe)?;
+    repo.mark_level(recipe, &saved)?;
+    Ok(outcomes(stack, &saved))
+}
+
+/// What became of each patch between the stacks `old` and `new`.
+fn outcomes(old: &Stack, new: &Stack) -> Vec<Saved> {
+    let mut left: BTreeMap<_, _> =
+        old.patches.iter().map(|it| (&it.entry.name, &it.bytes)).collect();
+    let mut saved = Vec::new();
+    for patch in &new.patches {
+        let outcome = match left.remove(&patch.entry.name) {
+            None => "added",
+            Some(bytes) if *bytes == patch.bytes => "unchanged",
+            Some(_) => "changed",
+        };
+        saved.push(Saved { name: patch.entry.name.clone(), outcome });
+    }
+    saved.extend(left.into_keys().map(|name| Saved { name: name.clone(), outcome: "dropped" }));
+    saved
 }
 
 fn commits(repo: &Repo, session: &Session) -> Result<Vec<Commit>> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 /// The last commit whose content is in the catalog.
-const SAVED: &str = "refs/oxcart/saved";
+pub(super) const SAVED: &str = "refs/oxcart/saved";
 
 pub fn folder(catalog: &Catalog) -> Result<PathBuf> {
     Ok(catalog.target_dir()?.join("edit"))

@@ -1,6 +1,8 @@
 //! Names new patches, and gathers the changes to a stack until they can all be made.
 
+use super::quilt;
 use super::rewrite::{self, Edits};
+use super::tree::Tree;
 use crate::catalog::stack::{MAX_PATCH_BYTES, MAX_STACK_BYTES, parse_series};
 use crate::catalog::{Catalog, RelPath, Stack};
 use crate::refuse;
@@ -112,10 +114,13 @@ impl Writer {
             && std::fs::read(self.dir.join("series")).unwrap_or_default() == self.text.as_bytes()
     }
 
-    pub fn commit(mut self) -> Result<()> {
-        if self.changes_nothing() {
+    /// Writes the changes. `pristine` is the source, with the files that the stack touches.
+    pub fn commit(mut self, pristine: &Tree) -> Result<()> {
+        if self.text.is_empty() && self.changes_nothing() {
             return Ok(());
         }
+        self.edits.insert("series".into(), Some(self.text.clone().into_bytes()));
+        quilt::make_pushable(&mut self.edits, &self.dir, pristine)?;
         // What is written must be read again.
         let mut total = 0;
         for entry in parse_series("the new series", &self.text)? {
@@ -128,7 +133,6 @@ impl Writer {
                 refuse!("{} passes the limit of {} MiB a patch or {} MiB a stack", entry.name, MAX_PATCH_BYTES >> 20, MAX_STACK_BYTES >> 20; "nothing was written; make the change smaller");
             }
         }
-        self.edits.insert("series".into(), Some(self.text.into_bytes()));
         rewrite::folder(&self.dir, &self.edits)
     }
 }

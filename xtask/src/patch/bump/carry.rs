@@ -193,6 +193,8 @@ impl Rules<'_> {
         let renames: Vec<(&Path, &Path)> = renames
             .filter_map(|file| file.old.as_deref().zip(file.new.as_deref()))
             .filter(|(from, to)| effect.get(*from) == Some(&None) && effect.contains_key(*to))
+            // In a chain of renames, a name that is taken again only gets other content.
+            .filter(|(_, to)| old.get(to).is_ok_and(|file| file.is_none()))
             .collect();
         let left: BTreeSet<_> = renames.iter().map(|(from, _)| *from).collect();
         let mut changes = Forms::<Changes>::default();

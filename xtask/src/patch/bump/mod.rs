@@ -273,7 +273,8 @@ impl Bumper<'_> {
         let dirs =
             [&state.from, &state.to].map(|version| Catalog::stack_dir(&state.recipe, version));
         let [from, to] = [0, 1].map(|which| self.catalog.dir().join(&dirs[which]));
-        let edits = output::edits(&steps, stacks, [&from, &to])?;
+        let mut edits = output::edits(&steps, stacks, [&from, &to])?;
+        super::quilt::make_pushable(&mut edits, &to, &attempt.sources.new)?;
         let backup = commit::backup_for(self.catalog, &dirs[1], &edits);
         report.notes.extend(
             backup.iter().map(|backup| format!("what {} held before is in {backup}", dirs[1])),

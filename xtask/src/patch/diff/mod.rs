@@ -5,10 +5,13 @@
 mod context;
 mod head;
 mod hunk;
+mod surplus;
 
 pub use head::{EMPTY_BLOB, Head, MAX_PATH_BYTES, Mode, Move, path_of, quote};
 pub use hunk::{Hunk, Kind, Line, Range};
+pub use surplus::surplus_line;
 
+use super::header::Header;
 use super::lines::{self, without_ending};
 use crate::catalog::stack::Patch;
 use crate::support::error::Hint;
@@ -112,6 +115,12 @@ impl Diff {
                 continue;
             };
             let hunks = hunks(&mut cursor, head.crlf)?;
+            if let Some(last) = hunks.last()
+                && let Some(ahead) = surplus_line(&cursor.lines[cursor.at..])
+            {
+                let line = cursor.at + ahead + 1;
+                return Err(anyhow!("line {line}: this change lies past the counts of {last}"));
+            }
             diff.files.push(FileDiff {
                 lead: cursor.lines[done..start].concat(),
                 text: cursor.lines[start..cursor.at].concat(),
@@ -130,7 +139,18 @@ impl Diff {
 
     /// The patch that undoes this one.
     pub fn reversed(&self) -> Self {
-        Self { files: self.files.iter().rev().map(FileDiff::reversed).collect(), ..self.clone() }
+        let mut files: Vec<_> = self.files.iter().rev().map(FileDiff::reversed).collect();
+        // A lead parts two commits, so it must stay between the same two files.
+        let mut lead = Vec::new();
+        files.iter_mut().for_each(|file| std::mem::swap(&mut file.lead, &mut lead));
+        Self { files, ..self.clone() }
+    }
+
+    /// The descriptions of the second and later commits, for when all become one diff.
+    pub fn later_descriptions(&self) -> String {
+        let headers = self.files.iter().map(|file| Header::parse(&file.lead));
+        let commits = headers.filter(|header| header.author.is_some());
+        commits.map(|header| format!("\n{}", header.to_mail())).collect()
     }
 
     /// Every path that applying the patch may read or write.
@@ -187,6 +207,11 @@ impl FileDiff {
         let line = self.line;
         (self.old, self.new) = self.head.paths(strip).with_context(|| format!("line {line}"))?;
         Ok(())
+    }
+
+    /// Whether text parts this file from the one before, as the next commit's description does.
+    pub fn opens_commit(&self) -> bool {
+        !self.lead.trim_ascii().is_empty()
     }
 
     /// The path that messages show.

@@ -177,7 +177,7 @@ impl<'a> Importer<'a> {
             let text = commits.iter().flat_map(|it| it.1.clone()).collect();
             self.series.put(&commits[0].0.name, text);
         }
-        self.series.commit()?;
+        self.series.commit(&self.source.tree())?;
         Ok(self.reports)
     }
 }

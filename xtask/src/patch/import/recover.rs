@@ -79,7 +79,7 @@ pub fn looks_collapsed(patch: &Sketches) -> bool {
 
 /// What `patch`, whose files have their paths, does to `tree`.
 pub fn recover(patch: &Sketches, tree: &Tree) -> Result<Recovered> {
-    let mut draft = tree.draft();
+    let mut draft = tree.draft_of(&patch.files);
     let (flat, mut collapsed) = (is_flat(patch), looks_collapsed(patch));
     for (file, hunks) in patch.files.iter().zip(&patch.hunks).filter(|_| flat) {
         let content = draft.subject(file)?.1.unwrap_or_default().bytes;

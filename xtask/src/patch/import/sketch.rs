@@ -2,7 +2,6 @@
 
 use super::pattern;
 use crate::patch::diff::{Cursor, FileDiff, Head, Range};
-use crate::patch::lines::without_ending;
 use anyhow::{Result, bail};
 
 /// A hunk as it arrived.
@@ -85,12 +84,7 @@ fn push_row(rows: &mut Vec<Row>, line: &[u8]) {
 
 /// Whether these lines, which follow a hunk that has all its counts, still look like changes.
 pub fn overflows<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
-    let is_rule = |line: &[u8]| {
-        pattern!(r"\A(-{2,} *|-{5,}.*|--- .*|--\w.*--)\z").is_match(without_ending(line))
-    };
-    let mut marked =
-        lines.take_while(|line| matches!(line, [b' ' | b'+' | b'-', ..]) && !is_rule(line));
-    marked.any(|line| !line.starts_with(b" "))
+    crate::patch::diff::surplus_line(&Vec::from_iter(lines)).is_some()
 }
 
 /// Folds the two halves of a `diff -c` hunk into one.

@@ -1,0 +1,236 @@
+//! Each patch goes through every command that reads one, and all must come to the same verdict:
+//! build, check, the import of a file and of a series, bump, edit and save, and export.
+
+use super::*;
+
+const NEXT_STACK: &str = "patches/demo/2.0";
+
+fn link(path: &str, target: &str) -> Snapshot {
+    Snapshot::from([(path.to_owned(), (Mode::Symlink, target.into()))])
+}
+
+/// These files, and one that no patch touches.
+fn source(files: &[(&str, &str)]) -> Snapshot {
+    tree_of(&[files, &[("README", "Demo\n")]].concat())
+}
+
+fn with(mut tree: Snapshot, more: Snapshot) -> Snapshot {
+    tree.extend(more);
+    tree
+}
+
+fn rename(from: &str, to: &str) -> String {
+    format!(
+        "diff --git a/{from} b/{to}\nsimilarity index 100%\nrename from {from}\nrename to {to}\n"
+    )
+}
+
+impl Demo {
+    /// A catalog whose stack is `patch`, put there by hand.
+    fn holding(source: &Snapshot, patch: &[u8]) -> Self {
+        let demo = Self::of(source);
+        demo.write(&format!("{STACK}/series"), "fix.patch\n");
+        demo.write(&format!("{STACK}/fix.patch"), patch);
+        demo
+    }
+
+    fn import_as_series(&self, patch: &[u8]) -> Run {
+        self.write("given/series", "fix.patch\n");
+        self.write("given/fix.patch", patch);
+        self.patch("import", &["given/series"])
+    }
+
+    /// Bumps to a version 2.0 whose source is `source`.
+    fn bump_to(&self, source: &Snapshot) -> Run {
+        let file = self.mirror.join("demo-2.0.tar.gz");
+        fs::write(&file, archive(source)).unwrap();
+        self.run(&["bump", "demo", "2.0", "--source", file.to_str().unwrap()])
+    }
+
+    /// `build-for`, of a recipe that keeps its patched source.
+    fn build(&self) -> Run {
+        self.write(
+            "toolchains/boards/rpi3.toml",
+            include_str!("../../toolchains/boards/rpi3.toml"),
+        );
+        if !self.read("recipes/demo.toml").contains("keep") {
+            self.edit("recipes/demo.toml", "[build]\n", "[build]\nkeep = { tree = \"source\" }\n");
+        }
+        self.run(&["build-for", "rpi3", "--only", "demo"])
+    }
+
+    #[track_caller]
+    fn build_tree(&self) -> Snapshot {
+        snapshot(&Path::new(self.build().succeeds().stdout.trim()).join("tree"))
+    }
+}
+
+/// Every command takes `patch` from `before` to `after`, and quilt does so with what each writes.
+#[track_caller]
+fn applies(before: &Snapshot, patch: impl AsRef<[u8]>, after: &Snapshot) {
+    let patch = patch.as_ref();
+    let demo = Demo::holding(before, patch);
+    assert_eq!(demo.build_tree(), *after, "build");
+    demo.patch("check", &[]).exits(0, &["clean"]);
+    demo.patch("export", &["--format", "debian", "--out", "out"]).succeeds();
+    assert_eq!(demo.pushed_from("out/debian/patches"), *after, "export");
+
+    demo.patch("edit", &[]).succeeds();
+    assert_eq!(snapshot(&demo.dir.join(TREE)), *after, "edit");
+    demo.patch("save", &[]).succeeds();
+    assert_eq!(demo.pushed(), *after, "save");
+    demo.patch("save", &[]).exits(0, &["no patch file changed"]);
+
+    let demo = Demo::holding(before, patch);
+    demo.bump_to(before).succeeds();
+    assert_eq!(demo.pushed_from(NEXT_STACK), *after, "bump");
+
+    let demo = Demo::of(before);
+    demo.import(patch).succeeds();
+    assert_eq!([&demo.pushed(), &demo.built()], [after; 2], "import of a file");
+    demo.clear();
+    demo.import_as_series(patch).succeeds();
+    assert_eq!([&demo.pushed(), &demo.built()], [after; 2], "import of a series");
+}
+
+/// The same, for the patch that git writes with these options.
+#[track_caller]
+fn commit_applies(before: &Snapshot, after: &Snapshot, options: &[&str]) {
+    applies(before, format_patch(&[before, after], options), after);
+}
+
+#[test]
+fn a_plain_change_at_an_offset() {
+    let file = |changed| format!("new\nlines\n{}", numbers(30, changed));
+    let [before, after] = [&[][..], &[(9, "nine")]].map(|it| source(&[("n.txt", &file(it))]));
+    applies(&before, change("n.txt", 9, "nine"), &after);
+}
+
+#[test]
+fn binary_files_modes_and_odd_names() {
+    let [before, after] = awkward_trees().map(|mut tree| {
+        tree.retain(|path, _| !path.starts_with(".git"));
+        tree
+    });
+    commit_applies(&before, &after, &["--binary"]);
+}
+
+#[test]
+fn files_that_swap_names() {
+    let swap = rename("a", "b") + &rename("b", "a");
+    applies(&source(&[("a", "1\n"), ("b", "2\n")]), &swap, &source(&[("a", "2\n"), ("b", "1\n")]));
+}
+
+#[test]
+fn files_of_one_content_in_a_circle_of_renames() {
+    let circle = rename("a", "b") + &rename("b", "c") + &rename("c", "a");
+    let before = source(&[("a", "1\n"), ("b", "1\n"), ("c", "2\n")]);
+    applies(&before, circle, &source(&[("a", "2\n"), ("b", "1\n"), ("c", "1\n")]));
+}
+
+#[test]
+fn a_chain_of_renames_in_either_order() {
+    let (first, second) = (rename("a", "b"), rename("b", "c"));
+    for chain in [format!("{first}{second}"), format!("{second}{first}")] {
+        applies(
+            &source(&[("a", "1\n"), ("b", "2\n")]),
+            chain,
+            &source(&[("b", "1\n"), ("c", "2\n")]),
+        );
+    }
+}
+
+#[test]
+fn a_file_that_one_commit_changes_and_the_next_renames() {
+    let (old, new) = (numbers(30, &[]), numbers(30, &[(9, "nine")]));
+    let trees = [source(&[("a", &old)]), source(&[("a", &new)]), source(&[("b", &new)])];
+    applies(&trees[0], format_patch(&trees.each_ref(), &[]), &trees[2]);
+}
+
+#[test]
+fn a_renamed_link() {
+    let [before, after] = ["old", "new"].map(|name| with(source(&[]), link(name, "README")));
+    commit_applies(&before, &after, &[]);
+}
+
+#[test]
+fn a_file_that_becomes_a_folder() {
+    let file = source(&[("x", "1\n")]);
+    commit_applies(&file, &source(&[("x/y", "2\n")]), &[]);
+    commit_applies(&file, &source(&[("x/y", "1\n")]), &[]);
+}
+
+#[test]
+fn a_folder_that_becomes_a_file() {
+    let folder = source(&[("x/y", "1\n"), ("x/z/deep", "2\n")]);
+    commit_applies(&folder, &source(&[("x", "3\n")]), &[]);
+    commit_applies(&folder, &source(&[("x", "1\n")]), &[]);
+}
+
+#[test]
+fn a_link_to_a_folder_that_becomes_a_folder() {
+    let before = with(source(&[("real/f", "1\n")]), link("x", "real"));
+    commit_applies(&before, &source(&[("real/f", "1\n"), ("x/f", "1\n")]), &[]);
+}
+
+#[test]
+fn what_may_follow_a_hunk() {
+    let [before, after] =
+        [&[][..], &[(9, "nine")]].map(|it| source(&[("n.txt", &numbers(30, it))]));
+    for trailer in ["-- \n2.47.3\n\n", "\n- a remark\n- another\n"] {
+        applies(&before, change("n.txt", 9, "nine") + trailer, &after);
+    }
+}
+
+/// No command takes `patch` as it is, and those that read a stack name `cause`.
+#[track_caller]
+fn stack_is_refused(source: &Snapshot, patch: &str, cause: &str) -> Demo {
+    let demo = Demo::holding(source, patch.as_bytes());
+    let export = demo.patch("export", &["--format", "debian"]);
+    for run in [demo.build(), demo.patch("check", &[]), demo.patch("edit", &[]), export] {
+        run.refuses(&["fix.patch", cause]);
+    }
+    assert!(matches!(demo.bump_to(source).code, Some(1 | 3)), "bump took {patch}");
+    Demo::of(source)
+}
+
+#[test]
+fn lines_past_a_hunks_count_are_never_dropped() {
+    let before = source(&[("n.txt", &numbers(30, &[]))]);
+    for (surplus, line) in [
+        ("+lost\n", 8),
+        (" 11\n-12\n+lost\n 13\n", 9),
+        ("\n+lost\n", 9),
+        ("@@ -19,3 +19,3\n 19\n-20\n+lost\n 21\n", 10),
+    ] {
+        let patch = change("n.txt", 9, "nine") + surplus;
+        let cause = format!("line {line}: this change lies past the counts");
+        let demo = stack_is_refused(&before, &patch, &cause);
+        // An import may count the lines again, but must then have them all.
+        for as_series in [false, true] {
+            let run = if as_series {
+                demo.import_as_series(patch.as_bytes())
+            } else {
+                demo.import(&patch)
+            };
+            let has_all = || demo.pushed()["n.txt"].1.to_string().contains("lost");
+            assert!(run.code != Some(0) || has_all(), "{patch}");
+            demo.clear();
+        }
+    }
+}
+
+#[test]
+fn a_file_takes_no_name_that_another_keeps() {
+    let before = source(&[("a", "1\n"), ("b", "2\n"), ("x/y", "3\n"), ("x/z", "4\n")]);
+    for (patch, cause) in [
+        (rename("a", "b"), "b is to be created, but exists"),
+        (rename("a", "b") + &rename("x/y", "b") + &rename("b", "c"), "b is to be created"),
+        (rename("x/y", "x"), "x is a folder"),
+        (rename("a", "b/c"), "lies behind b"),
+    ] {
+        let demo = stack_is_refused(&before, &patch, cause);
+        assert_ne!(demo.import(&patch).code, Some(0), "{patch}");
+        assert_ne!(demo.import_as_series(patch.as_bytes()).code, Some(0), "{patch}");
+    }
+}
