@@ -17,6 +17,14 @@ pub struct Pin {
     pub url: Option<String>,
 }
 
+impl Pin {
+    /// Whether it is a package that may hold static libraries for the board.
+    pub fn is_arm64_dev_package(&self) -> bool {
+        matches!(&self.debian, Some(DebianFile::Binary { package, arch, .. })
+            if arch.as_str() == "arm64" && package.package.as_str().ends_with("-dev"))
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct DebianPackage {

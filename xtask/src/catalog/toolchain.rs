@@ -123,9 +123,13 @@ pub struct Root {
 impl Root {
     /// Stands for one package's files as they are unpacked.
     pub fn package_key(&self, pin: &Pin) -> Digest {
-        self.unread.get(&pin.sha256).map_or(pin.sha256, |patterns| {
+        let files = match pin.is_arm64_dev_package() {
+            true => Digest::of_value(&(pin.sha256, "with veneers for erratum 835769")),
+            false => pin.sha256,
+        };
+        self.unread.get(&pin.sha256).map_or(files, |patterns| {
             let patterns = patterns.iter().map(|Pattern(pattern)| pattern.glob().glob());
-            Digest::of_value(&(pin.sha256, Vec::from_iter(patterns)))
+            Digest::of_value(&(files, Vec::from_iter(patterns)))
         })
     }
 

@@ -15,6 +15,7 @@ pub mod resolve;
 pub mod root;
 pub mod source;
 pub mod stand_in;
+mod veneers;
 mod xz;
 
 use crate::catalog::{Name, Pin};

@@ -2,8 +2,8 @@
 //!
 //! Each package is unpacked once; a root is a tree of hard links to its packages' files.
 
-use super::Fetcher;
 use super::archive::{self, Member, Writer};
+use super::{Fetcher, veneers};
 use crate::catalog::toolchain::{PACKAGES, Pattern};
 use crate::catalog::{Pin, Root};
 use crate::refuse;
@@ -94,12 +94,12 @@ pub fn package(fetcher: &Fetcher, root: &Root, pin: &Pin) -> Result<Entry> {
     let unread = root.unread.get(&pin.sha256).map_or(&[][..], Vec::as_slice);
     fetcher.store.ensure(PACKAGE_KIND, root.package_key(pin), |dir| {
         let file = fetcher.file(pin)?;
-        unpack_deb(&file, dir, unread)
+        unpack_deb(&file, dir, unread, pin.is_arm64_dev_package())
             .with_context(|| format!("{}: cannot unpack {}", pin.label, pin.file))
     })
 }
 
-fn unpack_deb(deb: &Path, dir: &Path, unread: &[Pattern]) -> Result<()> {
+fn unpack_deb(deb: &Path, dir: &Path, unread: &[Pattern], add_veneers: bool) -> Result<()> {
     let mut members = ar::Archive::new(fs::File::open(deb)?);
     while let Some(data) = members.next_entry() {
         let data = data?;
@@ -128,6 +128,15 @@ fn unpack_deb(deb: &Path, dir: &Path, unread: &[Pattern]) -> Result<()> {
                         &path,
                         Member::File { executable, size: 0, content: &mut std::io::empty() },
                     )
+                }
+                Member::File { executable, content, .. }
+                    if add_veneers && veneers::is_static_library(&path) =>
+                {
+                    let mut library = Vec::new();
+                    content.read_to_end(&mut library)?;
+                    let library = veneers::add_to_library(library)?;
+                    let (size, content) = (library.len() as u64, &mut &library[..]);
+                    writer.add(&path, Member::File { executable, size, content })
                 }
                 file => writer.add(&path, file),
             }

@@ -2,8 +2,8 @@
 
 use crate::catalog::{Board, Machine};
 
-/// clang leaves the fixes for this CPU's errata 835769 and 843419 off on Linux.
-const CPU_WITH_ERRATA: &str = "cortex-a53";
+/// clang and rustc leave the fixes for this CPU's errata 835769 and 843419 off on Linux.
+pub const CPU_WITH_ERRATA: &str = "cortex-a53";
 
 #[derive(Default)]
 pub struct Flags {
@@ -39,7 +39,18 @@ impl Flags {
         if machine == Machine::Baseline || cpu.as_str() == CPU_WITH_ERRATA {
             flags.cpu.push("-mfix-cortex-a53-835769".to_owned());
             flags.link.push("-Wl,--fix-cortex-a53-843419".to_owned());
+            // Meson gives no C linker flag to a program that rustc links.
+            flags.rust.extend(strings(&[
+                "-Ctarget-feature=+fix-cortex-a53-835769",
+                "-Clink-arg=-Wl,--fix-cortex-a53-843419",
+            ]));
         }
         flags
     }
+}
+
+/// The CPU that QEMU emulates during a build, and that ispc compiles for.
+pub fn cpu_name(machine: Machine, board: &Board) -> &str {
+    // A Cortex-A53 has only baseline ARMv8, and code for it gets the errata's fixes.
+    if machine == Machine::Board { board.facts.cpu.as_str() } else { CPU_WITH_ERRATA }
 }

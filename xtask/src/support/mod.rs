@@ -2,6 +2,7 @@
 
 pub mod cpu;
 pub mod digest;
+pub mod errata;
 pub mod error;
 pub mod files;
 pub mod git;
