@@ -7,6 +7,7 @@ mod bump;
 mod catalog;
 mod checks;
 mod clean;
+mod cross;
 mod docs;
 mod fetch;
 mod host;

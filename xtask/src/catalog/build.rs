@@ -33,6 +33,7 @@ pub enum Machine {
 pub struct Build {
     pub system: Option<System>,
     pub machine: Option<Machine>,
+    pub emulator: Option<bool>,
     pub directory: Option<RelPath>,
     pub job_memory_mb: Option<u64>,
     pub disk_mb: Option<u64>,
@@ -62,10 +63,17 @@ impl Build {
         !self.ship.is_empty() || self.check.iter().any(is_run)
     }
 
+    /// Whether CMake is given QEMU, which `try_run` and the ISPC language need.
+    pub fn has_cmake_emulator(&self) -> bool {
+        let crosses = self.system == Some(System::CMake) && self.machine != Some(Machine::Host);
+        crosses && self.emulator != Some(false)
+    }
+
     /// Lays `variant` over this: lists grow, and its keys and single values win.
     pub fn overlay(&mut self, variant: Self) {
         self.system = variant.system.or(self.system);
         self.machine = variant.machine.or(self.machine);
+        self.emulator = variant.emulator.or(self.emulator);
         self.directory = variant.directory.or(self.directory.take());
         self.job_memory_mb = variant.job_memory_mb.or(self.job_memory_mb);
         self.disk_mb = variant.disk_mb.or(self.disk_mb);

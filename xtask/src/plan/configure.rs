@@ -1,6 +1,6 @@
 //! What CMake or Meson is given: generated toolchain files and a command line.
 
-use super::flags::Flags;
+use super::flags::{Flags, cpu_name};
 use super::layout::{BUILD, CROSS, DEPS, HOST, SOURCE, SYSROOT};
 use crate::catalog::{Board, Build, Machine, Name, OptionValue, System, Template, Version};
 use regex::{Captures, Regex};
@@ -33,6 +33,7 @@ pub fn configure(build: &Build, version: &Version, board: &Board) -> Configurati
         .map(|(name, path)| format!("{name} = {}", meson_list(&[expand(path)])));
     let values = [
         ("MACHINE", shell_words(&with(&[&target, &cpu], &[]))),
+        ("CPU", cpu_name(machine, board).to_owned()),
         ("LINK", shell_words(&link)),
         // CMake escapes a `$` for Ninja in link flags, but not in these.
         ("CFLAGS", cmake_string(&cflags).replace(r"\$", r"\$\$")),
@@ -49,7 +50,7 @@ pub fn configure(build: &Build, version: &Version, board: &Board) -> Configurati
     let mut files = BTreeMap::from([
         ("cc", compiler("clang")),
         ("c++", compiler("clang++")),
-        ("run", include_str!("templates/emulator.sh").to_owned()),
+        ("run", fill(include_str!("templates/emulator.sh"))),
     ]);
 
     let source = build
@@ -61,10 +62,12 @@ pub fn configure(build: &Build, version: &Version, board: &Board) -> Configurati
         Some(System::CMake) => {
             let cross =
                 if machine == Machine::Host { "" } else { include_str!("templates/cross.cmake") };
-            files.insert(
-                "toolchain.cmake",
-                cross.to_owned() + &fill(include_str!("templates/compilers.cmake")),
-            );
+            let mut toolchain = cross.to_owned() + &fill(include_str!("templates/compilers.cmake"));
+            if build.has_cmake_emulator() {
+                toolchain += include_str!("templates/emulator.cmake");
+                files.insert("ispc", fill(include_str!("templates/ispc.sh")));
+            }
+            files.insert("toolchain.cmake", toolchain);
             let start = format!(
                 "cmake -G Ninja -B {BUILD} -DCMAKE_TOOLCHAIN_FILE={CROSS}/toolchain.cmake \
                  -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX={prefix} -DCMAKE_INSTALL_LIBDIR=lib -S"

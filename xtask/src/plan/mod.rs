@@ -180,6 +180,7 @@ impl Plan {
             )
         };
         let tools = match build.system {
+            _ if build.has_cmake_emulator() => root(&["base", "cmake", "emulator"], &build.tools)?,
             Some(System::CMake) => root(&["base", "cmake"], &build.tools)?,
             Some(System::Meson) => root(&["base", "meson"], &build.tools)?,
             Some(System::None) | None => Root::default(),
