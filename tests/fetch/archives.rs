@@ -16,7 +16,7 @@ fn bad_archives_are_refused_by_entry() {
     let cases = [
         (raw_archive(&[("top/../../x", Regular, "", 0)]), "\"top/../../x\" lies outside"),
         (raw_archive(&[("/x", Regular, "", 0)]), "\"/x\" lies outside"),
-        (raw_archive(&[("top/l", Symlink, "/x", 0)]), "\"l\" is a link to \"/x\""),
+        (raw_archive(&[("top/h", Link, "top/h", 0)]), "\"h\", which is not before it"),
         (raw_archive(&[("top/l", Symlink, "../x", 0)]), "\"l\" is a link to \"../x\""),
         (
             raw_archive(&[("top/a", Symlink, ".", 0), ("top/b", Symlink, "a/..", 0)]),

@@ -2,6 +2,7 @@
 
 mod archives;
 mod debian;
+mod formats;
 mod roots;
 mod servers;
 

@@ -2,8 +2,10 @@
 //!
 //! Both are kept in the store, so an archive is decoded only for a file that was never asked for.
 
+pub use super::archive::Sieve;
+
 use super::Fetcher;
-use super::archive::{self, Member, Writer};
+use super::archive::{self, Index, Writer};
 use crate::catalog::Pin;
 use crate::store::{self, Store};
 use crate::support::digest::Digest;
@@ -11,55 +13,10 @@ use crate::support::{files, progress};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const INDEXES: &str = "indexes";
-/// The largest file that a [`Sieve`] is shown.
-const MAX_SIFTED_BYTES: u64 = 4 << 20;
-
-/// Chooses files by their content, while the archive goes by.
-pub trait Sieve: Sync {
-    /// Stands for everything that the choice depends on, besides the archive.
-    fn key(&self) -> Digest;
-    fn looks_at(&self, path: &Path, size: u64) -> bool;
-    fn keeps(&self, path: &Path, content: &[u8]) -> bool;
-}
-
-#[derive(Clone, Copy)]
-struct Place {
-    /// Which member holds the content, counted from 0. For a hard link, that is its target.
-    member: u64,
-    size: u64,
-}
-
-/// Every file and link of an archive, by its path below the top folder.
-#[derive(Default)]
-struct Index(BTreeMap<OsString, Place>);
-
-impl Index {
-    fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        for (path, place) in &self.0 {
-            bytes.extend(place.member.to_le_bytes());
-            bytes.extend(place.size.to_le_bytes());
-            bytes.extend((path.len() as u64).to_le_bytes());
-            bytes.extend_from_slice(path.as_bytes());
-        }
-        bytes
-    }
-
-    fn from_bytes(mut bytes: &[u8]) -> Self {
-        let record = || {
-            let mut number = || Some(u64::from_le_bytes(*bytes.split_off(..8)?.first_chunk()?));
-            let (member, size, length) = (number()?, number()?, number()?);
-            let path = OsStr::from_bytes(bytes.split_off(..length as usize)?);
-            Some((path.to_owned(), Place { member, size }))
-        };
-        Self(std::iter::from_fn(record).collect())
-    }
-}
 
 #[derive(Default)]
 pub struct Excerpt {
@@ -81,7 +38,8 @@ impl Excerpt {
         wanted: &BTreeSet<PathBuf>,
         sieve: Option<&dyn Sieve>,
     ) -> Result<Self> {
-        let cache = Cache { fetcher, pin, kind: format!("excerpts-{}", pin.sha256) };
+        let key = Digest::of_value(&(pin.sha256, archive::REVISION));
+        let cache = Cache { fetcher, pin, key, kind: format!("excerpts-{key}") };
         cache
             .take(wanted, sieve)
             .with_context(|| format!("{}: cannot read {}", pin.label, pin.file))
@@ -127,6 +85,8 @@ impl Excerpt {
 struct Cache<'a> {
     fetcher: &'a Fetcher,
     pin: &'a Pin,
+    /// Stands for the archive, and for the way in which it is read.
+    key: Digest,
     /// The store's name for this archive's excerpts.
     kind: String,
 }
@@ -137,13 +97,13 @@ impl Cache<'_> {
     }
 
     fn take(&self, wanted: &BTreeSet<PathBuf>, sieve: Option<&dyn Sieve>) -> Result<Excerpt> {
-        let (store, sha256) = (self.store(), self.pin.sha256);
+        let (store, key) = (self.store(), self.key);
         let _lock = store.lock(&self.kind, &self.pin.label)?;
         let mut index = None;
         let mut chosen = wanted.clone();
         if let Some(sieve) = sieve {
             // The entry names what the sieve kept, since it lies among other files.
-            let list = store.ensure("sifted", Digest::of_value(&(sha256, sieve.key())), |dir| {
+            let list = store.ensure("sifted", Digest::of_value(&(key, sieve.key())), |dir| {
                 let (all, kept) = self.scan(wanted, Some(sieve))?;
                 index = Some(all);
                 Ok(fs::write(dir.join("index"), kept.to_bytes())?)
@@ -151,7 +111,7 @@ impl Cache<'_> {
             let kept = Index::from_bytes(&fs::read(list.files.join("index"))?);
             chosen.extend(kept.0.into_keys().map(PathBuf::from));
         }
-        let stored = store.ensure(INDEXES, sha256, |dir| {
+        let stored = store.ensure(INDEXES, key, |dir| {
             let index = match &mut index {
                 Some(index) => index,
                 none => none.insert(self.scan(wanted, None)?.0),
@@ -174,9 +134,7 @@ impl Cache<'_> {
     /// Those of `paths` that an excerpt in the store holds.
     fn find(&self, paths: &BTreeSet<PathBuf>) -> Result<BTreeMap<PathBuf, PathBuf>> {
         let mut found = BTreeMap::new();
-        let mut kind = self.store().entry_dir(&self.kind, self.pin.sha256);
-        kind.pop();
-        for dir in store::children(&kind)? {
+        for dir in store::children(&self.store().kind_dir(&self.kind))? {
             let key = dir.file_name().and_then(|name| name.to_str()?.parse().ok());
             let Some(key) = key.filter(|_| found.len() < paths.len()) else { continue };
             let Some(entry) = self.store().get(&self.kind, key)? else { continue };
@@ -211,85 +169,21 @@ impl Cache<'_> {
     ) -> Result<(Index, Index)> {
         let temp = self.store().temp_dir()?;
         let dir = temp.path().join("files");
-        let wanted: BTreeSet<&OsStr> = wanted.iter().map(|path| path.as_os_str()).collect();
-        let start = || {
-            files::reset_dir(&dir)?;
-            Ok((Writer::new(&dir), Index::default(), Index::default(), 0))
-        };
-        let mut bytes = Vec::new();
-        let (writer, index, kept, _) =
-            archive::visit_source(&self.archive()?, start, |state, path, member| {
-                let (writer, index, kept, count) = state;
-                let mut place = Place { member: *count, size: 0 };
-                *count += 1;
-                let is_wanted = wanted.contains(path.as_os_str());
-                match member {
-                    Member::HardLink(target) => {
-                        place = *index.0.get(target.as_os_str()).with_context(|| {
-                            format!("the entry {path:?} is a hard link to nothing")
-                        })?;
-                    }
-                    Member::File { executable, size, content } => {
-                        place.size = size;
-                        let looks = |sieve: &&dyn Sieve| {
-                            size <= MAX_SIFTED_BYTES && sieve.looks_at(path, size)
-                        };
-                        if let Some(sieve) = sieve.filter(looks) {
-                            bytes.resize(size as usize, 0);
-                            content.read_exact(&mut bytes).context("it is cut short")?;
-                            let keeps = sieve.keeps(path, &bytes);
-                            kept.0.extend(keeps.then(|| (path.into(), place)));
-                            if keeps || is_wanted {
-                                let content = &mut &bytes[..];
-                                writer.add(path, Member::File { executable, size, content })?;
-                            }
-                        } else if is_wanted {
-                            writer.add(path, Member::File { executable, size, content })?;
-                        }
-                    }
-                    link if is_wanted => writer.add(path, link)?,
-                    Member::Symlink(_) => {}
-                }
-                index.0.insert(path.into(), place);
-                Ok(())
-            })?;
-        writer.finish()?;
+        let wanted: BTreeSet<_> = wanted.iter().map(|path| path.as_os_str()).collect();
+        let is_wanted = |path: &Path| wanted.contains(path.as_os_str());
+        let indexes = archive::extract(&self.archive()?, &dir, &is_wanted, sieve)?;
         self.keep(&dir)?;
-        Ok((index, kept))
+        Ok(indexes)
     }
 
     /// Reads the archive, which has been read whole before, only as far as the last of `paths`.
     fn pick<'p>(&self, index: &Index, paths: impl Iterator<Item = &'p PathBuf>) -> Result<()> {
-        let mut missing: BTreeMap<u64, Vec<&Path>> = BTreeMap::new();
-        for path in paths {
-            missing.entry(index.0[path.as_os_str()].member).or_default().push(path);
-        }
         let temp = self.store().temp_dir()?;
         let dir = temp.path().join("files");
         fs::create_dir(&dir)?;
         let mut writer = Writer::new(&dir);
-        let mut count = 0;
-        let visited = archive::visit(fs::File::open(self.archive()?)?, |_, member| {
-            if let Some([first, others @ ..]) = missing.remove(&count).as_deref() {
-                writer.add(first, member)?;
-                for other in others {
-                    writer.add(other, Member::HardLink(first.into()))?;
-                }
-            }
-            count += 1;
-            if missing.is_empty() { Err(anyhow::Error::msg(Enough)) } else { Ok(()) }
-        });
-        visited.or_else(|error| error.downcast::<Enough>().map(drop))?;
+        archive::pick(&self.archive()?, index, paths, &mut writer)?;
         writer.finish()?;
         self.keep(&dir)
-    }
-}
-
-#[derive(Debug)]
-struct Enough;
-
-impl std::fmt::Display for Enough {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("the rest of the archive is not needed")
     }
 }

@@ -16,7 +16,6 @@ pub mod root;
 pub mod source;
 pub mod stand_in;
 mod veneers;
-mod xz;
 
 use crate::catalog::{Name, Pin};
 use crate::refuse;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 pub const KIND: &str = "sources";
 
 pub fn key(pin: &Pin, selection: &Selection) -> Digest {
-    Digest::of_value(&(pin.sha256, selection))
+    Digest::of_value(&(pin.sha256, selection, archive::REVISION))
 }
 
 /// The selected part of an archive, unpacked and unpatched.

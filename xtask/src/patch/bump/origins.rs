@@ -194,9 +194,12 @@ impl Finder<'_> {
             .unwrap_or_default();
         let bare = last.trim_start_matches('v').starts_with(self.version.as_str());
         last.parse().ok().filter(|_| !bare).map(Ok).unwrap_or_else(|| {
-            let kind = last.rsplit('.').next().filter(|kind| ["gz", "xz", "zst"].contains(kind));
-            let kind = kind.map_or(String::new(), |kind| format!(".{kind}"));
-            let name = format!("{}-{}.tar{kind}", self.recipe.name, self.version);
+            let kind = match last.rsplit('.').next() {
+                Some(kind @ ("gz" | "bz2" | "xz" | "zst")) => format!("tar.{kind}"),
+                Some("zip") => "zip".to_owned(),
+                _ => "tar".to_owned(),
+            };
+            let name = format!("{}-{}.{kind}", self.recipe.name, self.version);
             name.replace(':', "%3a").parse().map_err(anyhow::Error::msg)
         })
     }
