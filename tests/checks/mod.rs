@@ -3,6 +3,7 @@
 mod cpus;
 mod crashes;
 mod gates;
+mod libraries;
 mod sandboxes;
 mod steps;
 mod suites;

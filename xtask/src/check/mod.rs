@@ -41,7 +41,7 @@ pub const SUITE_KIND: &str = "suites";
 const SKIPPED: &str = "skipped";
 /// What one emulated check may take.
 pub const JOB_MEMORY_MB: u64 = 400;
-/// In every key. Raise it when the gates or the judging of steps grow stricter.
+/// In every key. Raise it when the judging of steps grows stricter.
 const REVISION: u32 = 2;
 
 /// Which checks run.
@@ -107,7 +107,8 @@ impl Item<'_> {
     fn key(&self, plan: &Plan, release: &Release, tools: &[Digest]) -> Result<Digest> {
         let own = match self {
             Self::Gates(part) => {
-                Digest::of_value(&(part.contents, gates::ships(plan, &part.manifest.part)))
+                let ships = gates::ships(plan, &part.manifest.part);
+                Digest::of_value(&(gates::REVISION, part.contents, ships))
             }
             Self::Job(job) => {
                 let parts = Vec::from_iter(job.parts(release).into_iter().map(Part::installed));

@@ -2,7 +2,7 @@
 
 use super::elf::{self, Libraries};
 use super::manifest::{self, Component, File, Manifest};
-use super::sums;
+use super::{run_path, sums};
 use crate::build::Built;
 use crate::catalog::release::{self, Facts, Linked};
 use crate::catalog::{Name, Pin, RelPath, Root, Ship};
@@ -19,6 +19,8 @@ use std::path::{Path, PathBuf};
 
 /// The kind of store entry that holds a part's files.
 const KIND: &str = "parts";
+/// In the key of such an entry. Raise it when the same outputs give other files.
+const REVISION: u32 = 2;
 /// The folder of a part that holds a folder for each component.
 pub const LICENSES: &str = "licenses";
 const FILES: &str = "files";
@@ -194,6 +196,7 @@ impl Contents {
             ),
             Vec::from_iter(super::roots(plan)?.iter().map(Root::digest)),
             env!("CARGO_PKG_VERSION"),
+            REVISION,
         ));
         let entry = fetcher.store.ensure(KIND, key, |dir| {
             let found = copy(fetcher, plan, ingredients.sources(fetcher, built)?, dir)?;
@@ -244,6 +247,10 @@ fn copy(
             Some(elf::Linked { build_id, libraries }) => {
                 let debug = elf::debug_file(Path::new(DEBUG), &build_id);
                 elf::split(fetcher, plan, from, dir, [&to, &debug])?;
+                if let Some(run_path) = run_path::needed(path, &sources)? {
+                    run_path::set(fetcher, plan, &dir.join(&to), &run_path)
+                        .with_context(|| format!("cannot give {name} a run path"))?;
+                }
                 executable &= !is_library(path);
                 for (library, versions) in libraries {
                     found.libraries.entry(library).or_default().extend(versions);

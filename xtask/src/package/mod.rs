@@ -10,6 +10,7 @@ mod holdings;
 pub mod manifest;
 pub mod publish;
 mod release;
+pub mod run_path;
 pub mod sign;
 pub mod snapshot;
 pub mod sums;
@@ -39,7 +40,10 @@ const INSTALLER: &str = include_str!("install.sh");
 /// The roots that packaging runs in.
 pub fn roots(plan: &Plan) -> Result<Vec<Root>> {
     let compiles = plan.steps.iter().any(|step| !step.tools.packages.is_empty());
-    compiles.then(|| elf::root(plan)).into_iter().collect()
+    // A catalog may lack patchelf for as long as no file needs a run path.
+    let has_patchelf = plan.toolchain.packages.sets.contains_key(run_path::SET);
+    let patchelf = (compiles && has_patchelf).then(|| run_path::root(plan));
+    compiles.then(|| elf::root(plan)).into_iter().chain(patchelf).collect()
 }
 
 /// Makes each part's tarball, or finds it in the store.

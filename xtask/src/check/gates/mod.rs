@@ -2,6 +2,7 @@
 
 mod instructions;
 mod linking;
+mod loader;
 
 use super::tools::Tools;
 use crate::catalog::check::BOARD_SET;
@@ -16,6 +17,8 @@ use std::path::Path;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
+/// In the key of a pass. Raise it when a gate grows stricter.
+pub const REVISION: u32 = 1;
 /// The largest page of an aarch64 kernel. One system image boots on boards with different ones.
 const LARGEST_PAGE: u64 = 64 << 10;
 /// How many names a message lists.
@@ -35,13 +38,13 @@ pub fn sets<'a>(plan: &'a Plan, part: &Name) -> Vec<&'a str> {
 /// The faults of a part's ELF files, a line each, if there are any.
 pub fn inspect(tools: Tools, part: &Part) -> Result<Option<String>> {
     let board = tools.unpacked(&sets(tools.plan, &part.manifest.part))?;
-    let libraries = linking::Libraries::of(&[&board, &part.files])?;
+    let loader = loader::Loader { board: &board, part: &part.files };
     let ships = ships(tools.plan, &part.manifest.part);
     let mut lines = Vec::new();
     for (path, metadata) in files::walk(&part.files)? {
         if metadata.is_file() && files::is_elf(&part.files.join(&path))? {
             let ship = ships.iter().find(|ship| ship.files.keys().any(|to| path.starts_with(to)));
-            let faults = faults(tools, part, &path, ship.copied(), &libraries)
+            let faults = faults(tools, part, &path, ship.copied(), &loader)
                 .with_context(|| format!("cannot inspect {}", path.display()))?;
             lines.extend(faults.iter().map(|fault| format!("{} {fault}", path.display())));
         }
@@ -54,14 +57,17 @@ fn faults(
     part: &Part,
     path: &Path,
     ship: Option<&Ship>,
-    libraries: &linking::Libraries,
+    loader: &loader::Loader,
 ) -> Result<Vec<String>> {
     let bytes = fs_err::read(part.files.join(path))?;
     let is_aarch64 = |elf: &Elf| elf.architecture() == Architecture::Aarch64;
     let Some(elf) = Elf::parse(&*bytes).ok().filter(is_aarch64) else {
         return Ok(vec!["is not an aarch64 file".to_owned()]);
     };
-    let mut faults = libraries.unmet_needs(&elf)?;
+    let mut faults = match loader.load(path)? {
+        Ok(libraries) => linking::unmet_needs(&elf, &libraries)?,
+        Err(faults) => faults,
+    };
     if let Some(allowed) = ship.and_then(|ship| ship.exports.as_ref()) {
         faults.extend(linking::stray_exports(&elf, allowed)?);
     }
