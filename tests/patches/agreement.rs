@@ -25,46 +25,6 @@ fn rename(from: &str, to: &str) -> String {
     )
 }
 
-impl Demo {
-    /// A catalog whose stack is `patch`, put there by hand.
-    fn holding(source: &Snapshot, patch: &[u8]) -> Self {
-        let demo = Self::of(source);
-        demo.write(&format!("{STACK}/series"), "fix.patch\n");
-        demo.write(&format!("{STACK}/fix.patch"), patch);
-        demo
-    }
-
-    fn import_as_series(&self, patch: &[u8]) -> Run {
-        self.write("given/series", "fix.patch\n");
-        self.write("given/fix.patch", patch);
-        self.patch("import", &["given/series"])
-    }
-
-    /// Bumps to a version 2.0 whose source is `source`.
-    fn bump_to(&self, source: &Snapshot) -> Run {
-        let file = self.mirror.join("demo-2.0.tar.gz");
-        fs::write(&file, archive(source)).unwrap();
-        self.run(&["bump", "demo", "2.0", "--source", file.to_str().unwrap()])
-    }
-
-    /// `build-for`, of a recipe that keeps its patched source.
-    fn build(&self) -> Run {
-        self.write(
-            "toolchains/boards/rpi3.toml",
-            include_str!("../../toolchains/boards/rpi3.toml"),
-        );
-        if !self.read("recipes/demo.toml").contains("keep") {
-            self.edit("recipes/demo.toml", "[build]\n", "[build]\nkeep = { tree = \"source\" }\n");
-        }
-        self.run(&["build-for", "rpi3", "--only", "demo"])
-    }
-
-    #[track_caller]
-    fn build_tree(&self) -> Snapshot {
-        snapshot(&Path::new(self.build().succeeds().stdout.trim()).join("tree"))
-    }
-}
-
 /// Every command takes `patch` from `before` to `after`, and quilt does so with what each writes.
 #[track_caller]
 fn applies(before: &Snapshot, patch: impl AsRef<[u8]>, after: &Snapshot) {
@@ -233,4 +193,70 @@ fn a_file_takes_no_name_that_another_keeps() {
         assert_ne!(demo.import(&patch).code, Some(0), "{patch}");
         assert_ne!(demo.import_as_series(patch.as_bytes()).code, Some(0), "{patch}");
     }
+}
+
+/// Every command that is given `patch` finds that `source` has it.
+#[track_caller]
+fn is_upstream(source: &Snapshot, patch: &str) {
+    let demo = Demo::holding(source, patch.as_bytes());
+    let export = demo.patch("export", &["--format", "debian"]);
+    for run in [demo.build(), demo.patch("check", &[]), export] {
+        run.refuses(&["fix.patch is already applied"]);
+    }
+    demo.patch("edit", &[]).exits(0, &["already applied"]);
+    assert_eq!(snapshot(&demo.dir.join(TREE)), *source, "edit");
+    demo.bump_to(source).exits(0, &["upstream"]);
+    assert_eq!(demo.build_tree(), *source, "bump");
+
+    let demo = Demo::of(source);
+    demo.import(patch).refuses(&["already applied"]);
+    demo.import_as_series(patch.as_bytes()).exits(0, &["upstream"]);
+    demo.build().refuses(&["fix.patch is already applied"]);
+}
+
+/// Two functions that differ only in their names and in the call that each makes.
+fn twins(calls: [&str; 2]) -> Snapshot {
+    let function = |name, call| {
+        format!(
+            "int {name}(void)\n{{\n\tone();\n\ttwo();\n\tthree();\n\t{call}();\n\tfour();\n\tfive();\n\treturn 0;\n}}\n\n"
+        )
+    };
+    source(&[("a.c", &(function("first", calls[0]) + &function("second", calls[1])))])
+}
+
+#[test]
+fn a_change_that_the_source_has() {
+    is_upstream(&source(&[("n.txt", &numbers(30, &[(9, "nine")]))]), &change("n.txt", 9, "nine"));
+    is_upstream(&source(&[("b", "1\n")]), &rename("a", "b"));
+    is_upstream(&source(&[("n", "1\n")]), "--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+1\n");
+}
+
+#[test]
+fn a_change_that_the_source_has_and_that_fits_a_twin() {
+    let (before, after) = (twins(["old", "old"]), twins(["new", "old"]));
+    let patch = String::from_utf8(format_patch(&[&before, &after], &[])).unwrap();
+    applies(&before, &patch, &after);
+    is_upstream(&after, &patch);
+    is_upstream(&after, &damage::unindexed(&patch));
+}
+
+#[test]
+fn a_removal_without_context_is_not_taken_for_upstream() {
+    let text = format!("new\nlines\n{}", numbers(30, &[]));
+    let [before, after] = [&text, &text.replace("\n5\n6\n", "\n")].map(|it| source(&[("n", it)]));
+    applies(&before, "--- a/n\n+++ b/n\n@@ -5,2 +4,0 @@\n-5\n-6\n", &after);
+}
+
+#[test]
+fn a_doubtful_place_stops_a_build_until_a_person_saves_it() {
+    let before = source(&[("f", "x\ny\na\nnew\nb\n-\na\nold\nb\n")]);
+    let patch = "--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n a\n-old\n+new\n b\n";
+    let demo = Demo::holding(&before, patch.as_bytes());
+    for run in [demo.build(), demo.patch("check", &[])] {
+        run.refuses(&["fix.patch has no sure place", "patch edit"]);
+    }
+    assert_ne!(Demo::of(&before).import(patch).code, Some(0));
+    demo.patch("edit", &[]).exits(0, &["check the commit of fix.patch"]);
+    demo.patch("save", &[]).exits(0, &["changed"]);
+    assert_eq!(demo.build_tree(), source(&[("f", "x\ny\na\nnew\nb\n-\na\nnew\nb\n")]));
 }

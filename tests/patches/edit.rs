@@ -207,3 +207,22 @@ fn quilt_pushes_a_saved_rename_to_a_name_with_a_space() {
     assert_eq!(demo.pushed(), snapshot(&demo.dir.join(TREE)));
     assert_eq!(demo.pushed(), demo.built());
 }
+
+#[test]
+fn save_omits_no_new_file_that_upstreams_gitignore_hides() {
+    let demo = Demo::of(&tree_of(&[(".gitignore", "*.inc\nbuild/\n"), ("a.c", "1\n")]));
+    demo.patch("edit", &[]).succeeds();
+    for (path, text) in [("a.c", "#include \"t.inc\"\n"), ("t.inc", "2\n"), ("build/a.o", "3\n")] {
+        demo.write(&format!("{TREE}/{path}"), text);
+    }
+    demo.git(&["add", "-A"]);
+    demo.git(&["commit", "-qm", "Use a table"]);
+    demo.patch("save", &[]).refuses(&["`build/` is in no commit", ".git/info/exclude"]);
+    demo.write(&format!("{TREE}/.git/info/exclude"), "build/\n");
+    demo.patch("save", &[]).refuses(&["`t.inc` is in no commit", "git add --force"]);
+    assert!(demo.stack().is_empty());
+    demo.git(&["add", "--force", "t.inc"]);
+    demo.git(&["commit", "-q", "--amend", "--no-edit"]);
+    demo.patch("save", &[]).succeeds();
+    assert_eq!(Vec::from_iter(demo.pushed().into_keys()), [".gitignore", "a.c", "t.inc"]);
+}

@@ -93,6 +93,7 @@ fn the_other_exports_apply_in_the_order_of_their_names() {
     ] {
         let (demo, out, after) = exported(format);
         let mut patches = snapshot(&out.join(folder));
+        patches.retain(|name, _| !name.starts_with(".oxcart-"));
         assert_eq!(
             Vec::from_iter(patches.keys()),
             ["0001-first.patch", "0002-bare.patch", "0003-awkward.patch"]
@@ -119,4 +120,61 @@ fn an_export_replaces_no_file_unasked() {
     assert_eq!(snapshot(&demo.dir.join("debian/patches")), tree_of(&[("series", "mine.diff\n")]));
     demo.patch("export", &["--format", "debian", "--out", ".", "--force"]).succeeds();
     assert_eq!(demo.read("debian/patches/series"), "a.diff\n");
+}
+
+fn two_patches() -> Demo {
+    Demo::numbered(&[
+        ("a.diff", &change("n.txt", 5, "five")),
+        ("b.diff", &change("n.txt", 15, "x")),
+    ])
+}
+
+#[test]
+fn an_export_after_a_drop_equals_a_fresh_one_and_spares_other_files() {
+    for format in ["debian", "rpm", "void", "buildroot", "yocto", "mbox"] {
+        let demo = two_patches();
+        let export = |out| demo.patch("export", &["--format", format, "--out", out]);
+        for out in ["again", "fresh"] {
+            for mine in ["0009-mine.patch", "patches/0009-mine.patch", "debian/patches/mine.diff"] {
+                demo.write(&format!("{out}/{mine}"), change("n.txt", 25, "mine"));
+            }
+        }
+        export("again").succeeds();
+        demo.patch("drop", &["a.diff"]).succeeds();
+        export("again").succeeds();
+        export("fresh").succeeds();
+        assert_eq!(
+            snapshot(&demo.dir.join("again")),
+            snapshot(&demo.dir.join("fresh")),
+            "{format}"
+        );
+
+        demo.patch("drop", &["b.diff"]).succeeds();
+        export("again").succeeds();
+        let left = snapshot(&demo.dir.join("again"));
+        let patches = left.iter().filter(|(_, file)| file.1.to_string().contains("\n@@ "));
+        assert_eq!(
+            Vec::from_iter(patches.map(|(path, _)| path.contains("mine"))),
+            [true; 3],
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn an_export_removes_no_file_that_may_be_a_persons() {
+    let demo = two_patches();
+    let export =
+        |more: &[&str]| demo.patch("export", &[&["--format=void", "--out=out"], more].concat());
+    export(&[]).succeeds();
+    demo.edit("out/patches/0002-b.patch", "+x", "+edited");
+    demo.patch("drop", &["b.diff"]).succeeds();
+    export(&[]).refuses(&["0002-b.patch exists, with other content"]);
+
+    // The first release left no record.
+    fs::remove_file(demo.dir.join("out/.oxcart-demo-void.json")).unwrap();
+    export(&[]).refuses(&["0002-b.patch may be left from an earlier export"]);
+    export(&["--force"]).succeeds();
+    export(&[]).succeeds();
+    assert!(demo.read("out/patches/0002-b.patch").contains("+edited"));
 }

@@ -17,3 +17,50 @@ fn init_writes_a_catalog_and_replaces_nothing() {
     outside(&["init", "mine"]).refuses(&["llvm.toml exists"]);
     assert_eq!(snapshot(&project.scratch("mine")), before);
 }
+
+#[test]
+fn autocrlf_converts_neither_this_repository_nor_a_new_catalog() {
+    let project = Project::new();
+    project.run(&["init", "mine"]).succeeds();
+    let dir = project.dir.join("mine");
+    git_in(&dir, &["init", "-q", "--template="]);
+    for attributes in [dir.join(".gitattributes"), Path::new(CHECKOUT).join(".gitattributes")] {
+        fs::write(dir.join(".gitattributes"), fs::read(attributes).unwrap()).unwrap();
+        let parts = ["recipes", "patches", "toolchains", "tests"];
+        let before = parts.map(|part| snapshot(&dir.join(part)));
+        git_in(&dir, &["add", "-A"]);
+        parts.iter().for_each(|part| files::remove(&dir.join(part)).unwrap());
+        git_in(&dir, &["-c", "core.autocrlf=true", "checkout", "--", "."]);
+        assert!(parts.map(|part| snapshot(&dir.join(part))) == before);
+    }
+}
+
+#[test]
+fn check_and_clean_take_the_built_in_catalog_only_when_asked() {
+    let project = Project::new();
+    let outside = |args: &[&str]| Run::of(project.command(args).current_dir(project.scratch("")));
+    for args in
+        [&["patch", "check"][..], &["patch", "check", "mesa"], &["clean"], &["clean", "--all"]]
+    {
+        outside(args).refuses(&["there is no catalog at or above", "--built-in"]);
+    }
+    outside(&["clean", "--built-in"]).succeeds();
+    outside(&["patch", "check", "spirv-headers", "--built-in"]).succeeds();
+    outside(&["patch", "list", "mesa"]).exits(0, &["0001-"]);
+}
+
+#[test]
+fn no_command_passes_over_a_half_made_catalog() {
+    for (gone, missing) in [("toolchains", "toolchains/packages.toml"), ("recipes", "recipes/")] {
+        let demo = Demo::numbered(&[]);
+        files::remove(&demo.dir.join(gone)).unwrap();
+        for args in [&["patch", "check"][..], &["clean"], &["boards"]] {
+            demo.run(args).refuses(&["only a part of a catalog", missing]);
+        }
+        demo.run(&["boards", "--built-in"]).exits(0, &["rpi3"]);
+    }
+    let project = Project::new();
+    files::remove(&project.dir.join("toolchains")).unwrap();
+    project.write("recipes/soup.toml", "serves = 4\n");
+    project.run(&["boards"]).exits(0, &["rpi3"]);
+}

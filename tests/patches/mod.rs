@@ -10,6 +10,7 @@ mod init;
 mod properties;
 mod series;
 mod stack;
+mod strays;
 
 use crate::support::{CHECKOUT, Project, Run};
 use bstr::BString;
@@ -158,6 +159,44 @@ impl Demo {
         let file = self.scratch("fix.patch");
         fs::write(&file, text).unwrap();
         self.patch("import", &[file.to_str().unwrap()])
+    }
+
+    /// A catalog whose stack is `patch`, put there by hand.
+    fn holding(source: &Snapshot, patch: &[u8]) -> Self {
+        let demo = Self::of(source);
+        demo.write(&format!("{STACK}/series"), "fix.patch\n");
+        demo.write(&format!("{STACK}/fix.patch"), patch);
+        demo
+    }
+
+    fn import_as_series(&self, patch: &[u8]) -> Run {
+        self.write("given/series", "fix.patch\n");
+        self.write("given/fix.patch", patch);
+        self.patch("import", &["given/series"])
+    }
+
+    /// Bumps to a version 2.0 whose source is `source`.
+    fn bump_to(&self, source: &Snapshot) -> Run {
+        let file = self.mirror.join("demo-2.0.tar.gz");
+        fs::write(&file, archive(source)).unwrap();
+        self.run(&["bump", "demo", "2.0", "--source", file.to_str().unwrap()])
+    }
+
+    /// `build-for`, of a recipe that keeps its patched source.
+    fn build(&self) -> Run {
+        self.write(
+            "toolchains/boards/rpi3.toml",
+            include_str!("../../toolchains/boards/rpi3.toml"),
+        );
+        if !self.read("recipes/demo.toml").contains("keep") {
+            self.edit("recipes/demo.toml", "[build]\n", "[build]\nkeep = { tree = \"source\" }\n");
+        }
+        self.run(&["build-for", "rpi3", "--only", "demo"])
+    }
+
+    #[track_caller]
+    fn build_tree(&self) -> Snapshot {
+        snapshot(&Path::new(self.build().succeeds().stdout.trim()).join("tree"))
     }
 
     fn stack(&self) -> Snapshot {

@@ -51,7 +51,7 @@ fn a_bad_series_line_is_named() {
         ("headless.diff", "line 2: this hunk belongs to no file"),
         ("words.txt -x", "unknown option"),
     ] {
-        let series = format!("a.diff\n{line}\n");
+        let series = format!("a.diff\n{line}\n# headless.diff\n");
         let demo = Demo::numbered(&[
             ("series", &series),
             ("a.diff", &change("n.txt", 5, "five")),
@@ -98,21 +98,105 @@ fn hunks_go_where_quilt_puts_them() {
 }
 
 #[test]
-fn a_patch_on_what_is_not_unpacked_is_checked_and_passed_over() {
+fn the_part_of_a_patch_that_is_not_unpacked_is_checked_and_passed_over() {
     let both = change("n.txt", 5, "five") + &change("src/m.txt", 9, "nine");
-    let demo =
-        Demo::numbered(&[("outside.diff", &change("src/m.txt", 5, "five")), ("both.diff", &both)]);
+    let demo = Demo::numbered(&[("both.diff", &both)]);
     demo.edit("recipes/demo.toml", "[source]\n", "[source]\nskip = [\"src\"]\n");
     demo.patch("check", &[]).succeeds();
-    assert_eq!(demo.built(), tree_of(&[("n.txt", numbers(30, &[(5, "five")]))]));
+    assert_eq!(demo.build_tree(), tree_of(&[("n.txt", numbers(30, &[(5, "five")]))]));
     demo.patch("edit", &[]).succeeds();
     assert_eq!(snapshot(&demo.dir.join(TREE)), demo.pushed());
 
-    demo.write(
-        &format!("{STACK}/both.diff"),
-        "diff --git a/src/m.txt b/m.txt\nrename from src/m.txt\nrename to m.txt\n",
-    );
-    demo.patch("check", &[]).refuses(&["both.diff", "`skip` leaves out"]);
+    let rename = "diff --git a/src/m.txt b/m.txt\nrename from src/m.txt\nrename to m.txt\n";
+    for (patch, cause) in [
+        (rename.to_owned(), "`skip` leaves out"),
+        (both.replace("m.txt", "typo.txt"), "src/typo.txt is not in the source"),
+        (both.replace("-9\n", "-other\n"), "hunk 1 of src/m.txt"),
+    ] {
+        demo.write(&format!("{STACK}/both.diff"), patch);
+        demo.patch("check", &[]).refuses(&["both.diff", cause]);
+        demo.build().refuses(&["both.diff", cause]);
+    }
+}
+
+#[test]
+fn a_patch_that_could_change_no_build_is_refused_everywhere() {
+    let (inside, outside) = (change("n.txt", 5, "five"), change("src/m.txt", 9, "nine"));
+    for (key, patch, cause) in [
+        ("skip = ['src']", outside.clone(), "no recipe unpacks, such as src/m.txt"),
+        ("unpack = ['n.txt']", outside.clone(), "no recipe unpacks, such as src/m.txt"),
+        ("prebuilt = ['src']", inside.clone() + &outside, "src/m.txt belongs to a program"),
+    ] {
+        let demo = Demo::numbered(&[("a.diff", &patch)]);
+        demo.edit("recipes/demo.toml", "[source]\n", &format!("[source]\n{key}\n"));
+        demo.build().refuses(&[cause, "oxcart patch drop demo a.diff"]);
+        demo.patch("check", &[]).refuses(&["unused", cause]);
+        demo.patch("drop", &["a.diff"]).succeeds();
+        demo.import(&patch).refuses(&[cause]);
+        demo.build().succeeds();
+
+        // A recipe that borrows the source may be the one that builds this part.
+        demo.write(
+            "recipes/part.toml",
+            "license = 'MIT'\nbuild.system = 'none'\n[source]\nrecipe = 'demo'\nunpack = ['src']\n",
+        );
+        demo.import(&patch).succeeds();
+        demo.build().succeeds();
+        demo.patch("check", &[]).succeeds();
+    }
+}
+
+#[test]
+fn a_series_keeps_an_unused_patch_but_does_not_build() {
+    let demo = Demo::numbered(&[]);
+    demo.edit("recipes/demo.toml", "[source]\n", "[source]\nskip = ['src']\n");
+    demo.write("given/series", "a.diff\ntest.diff\n");
+    demo.write("given/a.diff", change("n.txt", 5, "five"));
+    demo.write("given/test.diff", change("src/m.txt", 5, "five"));
+    demo.patch("import", &["given/series"]).exits(0, &["test.diff would have no effect"]);
+    demo.build().refuses(&["series:2: test.diff would have no effect"]);
+}
+
+#[test]
+fn save_refuses_a_commit_to_a_prebuilt_program() {
+    let demo = Demo::numbered(&[]);
+    demo.edit("recipes/demo.toml", "[source]\n", "[source]\nprebuilt = ['src']\n");
+    demo.patch("edit", &[]).succeeds();
+    demo.write(&format!("{TREE}/src/m.txt"), "other\n");
+    demo.git(&["commit", "-qam", "Change the generator"]);
+    demo.patch("save", &[]).refuses(&["never built"]);
+    assert!(demo.stack().is_empty());
+}
+
+#[test]
+fn a_checkout_with_autocrlf_is_the_same_stack() {
+    let [before, after] = awkward_trees().map(|mut tree| {
+        tree.retain(|path, _| !["dos.bat", "mixed"].contains(&&**path) && !path.ends_with(".bin"));
+        tree
+    });
+    let demo = Demo::holding(&before, &format_patch(&[&before, &after], &[]));
+    let clean = demo.build().succeeds().stdout.clone();
+    for path in
+        [format!("{STACK}/series"), format!("{STACK}/fix.patch"), "recipes/demo.toml".into()]
+    {
+        let bytes = fs::read(demo.dir.join(&path)).unwrap();
+        demo.write(&path, bstr::ByteSlice::replace(&bytes[..], "\n", "\r\n"));
+    }
+    // The folder is named after the step's key.
+    assert_eq!(demo.build().succeeds().stdout, clean);
+    let converted = demo.stack();
+    demo.patch("edit", &[]).succeeds();
+    demo.patch("save", &[]).succeeds();
+    assert_eq!(demo.stack(), converted);
+    demo.import("--- /dev/null\n+++ b/more\n@@ -0,0 +1 @@\n+1\n").succeeds();
+    assert_eq!(demo.pushed(), demo.built());
+}
+
+#[test]
+fn a_converted_patch_for_a_crlf_file_names_the_cause() {
+    let patch = "--- a/f\r\n+++ b/f\r\n@@ -1 +1 @@\r\n-one\r\n+two\r\n";
+    let demo = Demo::holding(&tree_of(&[("f", "one\r\n")]), patch.as_bytes());
+    demo.build().refuses(&["hunk 1 of f", "line endings", "autocrlf"]);
 }
 
 #[test]
@@ -146,11 +230,14 @@ fn a_folder_takes_no_patches_since_a_build_would_not_apply_them() {
     demo.write("own/n.txt", numbers(30, &[]));
     demo.write(
         "recipes/demo.toml",
-        "version = '1.0'\nlicense = 'MIT'\nsource.folder = 'own'\nbuild.system = 'none'\n",
+        "version = '1.0'\nlicense = 'MIT'\nsource.folder = 'own'\n[build]\nsystem = 'none'\n",
     );
-    for run in
-        [demo.import(change("n.txt", 9, "x")), demo.patch("edit", &[]), demo.patch("check", &[])]
-    {
+    for run in [
+        demo.build(),
+        demo.import(change("n.txt", 9, "x")),
+        demo.patch("edit", &[]),
+        demo.patch("check", &[]),
+    ] {
         run.refuses(&["built as it stands"]);
     }
     demo.patch("drop", &["a.diff"]).succeeds();

@@ -26,6 +26,7 @@ impl Project {
         let project = Self::tiny();
         for (file, _) in files::walk(&project.dir.join("recipes")).unwrap() {
             if !recipes.iter().any(|name| file.file_stem().unwrap() == *name) {
+                files::remove(&project.dir.join("patches").join(file.with_extension(""))).unwrap();
                 fs::remove_file(project.dir.join("recipes").join(file)).unwrap();
             }
         }

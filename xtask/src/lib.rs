@@ -17,3 +17,10 @@ pub mod plan;
 pub mod repro;
 pub mod store;
 pub mod support;
+
+// The scripts that are built in would not run. `.gitattributes` spares any new checkout this.
+const _: () = assert!(
+    !matches!(include_bytes!("lib.rs"), [.., b'\r', b'\n']),
+    "git's `autocrlf` gave this checkout CRLF line endings; commit your work, then run \
+     `git rm -rq --cached . && git reset --hard`"
+);

@@ -3,7 +3,7 @@
 use super::sync::Wanted;
 use crate::catalog::Selection;
 use crate::fetch::{Fetcher, source};
-use crate::patch::apply;
+use crate::patch::{apply, inspect};
 use crate::plan::{Source, Step};
 use crate::store::listing::Listing;
 use crate::support::digest::Digest;
@@ -43,7 +43,10 @@ pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {
         Source::Archive { pin, stack } => {
             let pristine = source::pristine(fetcher, pin, &step.selection)?;
             let patched = fetcher.store.temp_dir()?;
-            apply::patched_copy(&pristine.files, stack, &step.selection, patched.path())
+            inspect::check_what_builds_leave_out(fetcher, &step.recipe, stack)
+                .and_then(|()| {
+                    apply::patched_copy(&pristine.files, stack, &step.selection, patched.path())
+                })
                 .with_context(|| step.label())?;
             (patched.path().to_owned(), Some(patched))
         }

@@ -24,6 +24,10 @@ impl Document {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        // A string of several lines must be the same in a checkout with `autocrlf`.
+        if let Ok(parsed) = toml::from_str(&self.text.replace("\r\n", "\n")) {
+            return Ok(parsed);
+        }
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or(0..0);
             let (message, hint) = explain(error.message(), &self.text[self.line_start(&span)..]);

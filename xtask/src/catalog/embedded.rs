@@ -46,10 +46,14 @@ pub fn write_new(folders: &'static Folders, dir: &Path) -> Result<()> {
         }
     }
     write(folders, dir)?;
-    let ignore = dir.join(".gitignore");
-    if ignore.symlink_metadata().is_ok() {
-        Ok(())
-    } else {
-        files::write_atomic(&ignore, "/target\n")
+    let unconverted = folders.iter().map(|(top, _)| format!("/{top}/** -text\n"));
+    let attributes =
+        "# git must not convert line endings here: a patch's are a part of its change.\n";
+    let attributes = attributes.to_owned() + &String::from_iter(unconverted);
+    for (name, text) in [(".gitignore", "/target\n"), (".gitattributes", &attributes)] {
+        if dir.join(name).symlink_metadata().is_err() {
+            files::write_atomic(&dir.join(name), text)?;
+        }
     }
+    Ok(())
 }

@@ -5,6 +5,7 @@
 pub mod board;
 mod build;
 pub mod check;
+pub mod discovery;
 mod document;
 pub mod embedded;
 mod names;
@@ -13,6 +14,7 @@ mod pin;
 mod recipe;
 pub mod release;
 pub mod stack;
+mod strays;
 pub mod template;
 pub mod toolchain;
 
@@ -45,13 +47,6 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// The nearest folder at or above `start` that holds a catalog.
-    pub fn find(start: &Path) -> Option<&Path> {
-        start
-            .ancestors()
-            .find(|dir| dir.join("recipes").is_dir() && dir.join(toolchain::PACKAGES).is_file())
-    }
-
     pub fn load(dir: &Path) -> Result<Self> {
         if !dir.join("recipes").is_dir() {
             refuse!("{} is not a catalog: it has no `recipes` folder", dir.display(); "`oxcart init DIR` writes a new catalog");
@@ -96,15 +91,35 @@ impl Catalog {
         format!("patches/{name}/{version}")
     }
 
-    /// The patches on a recipe's source; none, if its version has no series.
+    /// The patches on a recipe's source. Any patch for it that the series misses is an error.
     pub fn stack(&self, recipe: &Recipe) -> Result<Stack> {
-        let path = format!("{}/series", Self::stack_dir(&recipe.source.owner, &recipe.version));
+        let stack = self.listed_stack(recipe)?;
+        strays::require_none(self, recipe, &stack)?;
+        Ok(stack)
+    }
+
+    /// What the series of the recipe's version lists; nothing, if it has no series.
+    pub fn listed_stack(&self, recipe: &Recipe) -> Result<Stack> {
+        let owner = &recipe.source.owner;
+        let path = format!("{}/series", Self::stack_dir(owner, &recipe.version));
         let series = self.dir.join(&path);
-        if series.exists() {
-            Stack::read(&series, path)
-        } else {
-            Ok(Stack { path, ..Stack::default() })
+        let stack = match series.symlink_metadata() {
+            Ok(_) => Stack::read(&series, path)?,
+            Err(_) => Stack { path, ..Stack::default() },
+        };
+        let mut sharers: Vec<_> =
+            self.recipes.values().filter(|other| other.source.owner == *owner).collect();
+        sharers.sort_by_key(|sharer| sharer.name != *owner);
+        Ok(Stack { scopes: sharers.into_iter().map(stack::Scope::of).collect(), ..stack })
+    }
+
+    /// Refuses if a recipe whose source is a folder has patches, which no build would apply.
+    pub fn require_no_stack(&self, recipe: &Recipe) -> Result<()> {
+        let stack = self.stack(recipe)?;
+        if !stack.patches.is_empty() {
+            refuse!("{} lists patches, but the source of {} is a folder, which is built as it stands", stack.path, recipe.name; "make the changes in that folder and drop the patches, or pin an archive in {}", recipe.document.path);
         }
+        Ok(())
     }
 
     pub fn boards(&self) -> Result<Vec<Board>> {

@@ -33,6 +33,8 @@ pub struct Source {
     pub owner: Name,
     pub origin: Origin,
     pub selection: Selection,
+    /// The sources of programs that a build takes from the toolchain, as LLVM's does tblgen.
+    pub prebuilt: Vec<RelPath>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,6 +112,8 @@ struct WrittenSource {
     unpack: Vec<RelPath>,
     #[serde(default)]
     skip: Vec<RelPath>,
+    #[serde(default)]
+    prebuilt: Vec<RelPath>,
 }
 
 /// Parses all of a catalog's recipes together, since they name each other.
@@ -150,7 +154,7 @@ impl Written {
             license: self.license,
             license_files: self.license_files,
             same_major_as: self.same_major_as,
-            source: Source { owner, origin, selection },
+            source: Source { owner, origin, selection, prebuilt: self.source.prebuilt },
             upstream: self.upstream,
             build,
             variants: self.variants,
@@ -222,6 +226,15 @@ impl Recipe {
         let variants =
             self.variants.iter().map(|(name, build)| (vec!["variants", name.as_str()], build));
         [(vec!["build"], &self.build)].into_iter().chain(variants)
+    }
+
+    /// What a build unpacks: the source's selection, and the licence files.
+    pub fn selection(&self) -> Selection {
+        let mut selection = self.source.selection.clone();
+        if !selection.unpack.is_empty() {
+            selection.unpack.extend(self.license_files.iter().cloned());
+        }
+        selection
     }
 
     /// The pinned archive, unless the source is a folder of the catalog.

@@ -1,10 +1,11 @@
 //! `patches/<name>/<version>/`: a quilt series and its patches.
 
-use super::RelPath;
+use super::{Recipe, RelPath, Selection};
 use crate::refuse;
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use fs_err as fs;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,6 +41,42 @@ pub struct Stack {
     /// The series file's text, comments and all.
     pub series: String,
     pub patches: Vec<Patch>,
+    /// One for each recipe that is built from this stack, its owner first.
+    pub scopes: Vec<Scope>,
+}
+
+/// The part of a source in which a patch can change one recipe's build.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    /// The recipe's file, as messages show it.
+    pub recipe: String,
+    pub selection: Selection,
+    prebuilt: Vec<RelPath>,
+}
+
+impl Scope {
+    pub(super) fn of(recipe: &Recipe) -> Self {
+        Self {
+            recipe: recipe.document.path.clone(),
+            selection: recipe.selection(),
+            prebuilt: recipe.source.prebuilt.clone(),
+        }
+    }
+
+    pub fn is_prebuilt(&self, path: &Path) -> bool {
+        self.prebuilt.iter().any(|root| path.starts_with(root))
+    }
+
+    pub fn uses(&self, path: &Path) -> bool {
+        self.selection.contains(path) && !self.is_prebuilt(path)
+    }
+}
+
+/// A patch as it was before a checkout with `autocrlf` gave every line a CR. A patch for a CRLF
+/// file stays as it is, since its `---` and `@@` lines have none.
+pub fn unconverted(bytes: Vec<u8>) -> Vec<u8> {
+    let is_converted = bytes.find_iter("\n").all(|at| bytes[..at].ends_with(b"\r"));
+    if is_converted { bytes.replace("\r\n", "\n") } else { bytes }
 }
 
 /// The entries of a series. `path` is for messages.
@@ -47,6 +84,11 @@ pub fn parse_series(path: &str, text: &str) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let mut seen = BTreeMap::new();
     for (text, line) in text.lines().zip(1..) {
+        // Left alone, such a break would join the next patch's name to a comment.
+        let is_break = |c: char| "\r\u{b}\u{c}\u{85}\u{2028}\u{2029}".contains(c);
+        if text.trim().contains(is_break) {
+            refuse!("{path}:{line}: lines are parted by a lone CR, or by another break that is no LF"; "save the series with LF line endings");
+        }
         // Two series that were joined may have a byte-order mark on any line.
         let words = text.split(|c: char| c.is_whitespace() || c == '\u{feff}');
         let mut words =
@@ -89,10 +131,11 @@ impl Stack {
         }
         let read = |entry: Entry| {
             let bytes = fs::read(file(&entry)).with_context(|| format!("{path}:{}", entry.line));
-            Ok(Patch { bytes: bytes.hint("restore the patch, or remove its line")?, entry })
+            let bytes = bytes.hint("restore the patch, or remove its line")?;
+            Ok(Patch { bytes: unconverted(bytes), entry })
         };
         let patches = entries.into_iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { path, series: text, patches })
+        Ok(Self { path, series: text, patches, scopes: Vec::new() })
     }
 
     /// Stands for what the stack does to a source: names and descriptions are left out.

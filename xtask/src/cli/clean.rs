@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
-    let (catalog, fetcher) = (context.catalog()?, context.fetcher()?);
+    let (catalog, fetcher) = (context.chosen_catalog("clean")?, context.fetcher()?);
     let usage = clean::run(fetcher, &catalog, args.all, args.dry_run)?;
     let total = Usage {
         kept: usage.values().map(|usage| usage.kept).sum(),

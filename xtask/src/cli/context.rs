@@ -1,7 +1,8 @@
 //! What the options of every command lead to: the catalog, the store and the output.
 
-use crate::catalog::{Catalog, embedded};
+use crate::catalog::{Catalog, discovery, embedded};
 use crate::fetch::{self, Fetcher};
+use crate::refuse;
 use crate::store::{self, Store};
 use anyhow::Result;
 use std::cell::OnceCell;
@@ -14,6 +15,9 @@ pub struct Global {
     /// The catalog [default: the nearest one at or above this folder, else the built-in one]
     #[arg(long, global = true, value_name = "DIR")]
     pub catalog: Option<PathBuf>,
+    /// Use the catalog that is built into oxcart
+    #[arg(long, global = true, conflicts_with = "catalog")]
+    pub built_in: bool,
     /// The store [default: oxcart in the XDG cache folder]
     #[arg(long, global = true, env = "OXCART_CACHE", value_name = "DIR")]
     pub cache: Option<PathBuf>,
@@ -45,10 +49,26 @@ impl Context {
         Ok(self.fetcher.get_or_init(|| Fetcher::new(store, self.global.downloads.clone())))
     }
 
+    /// The folder of the catalog that `--catalog` names or that the command was run in.
+    fn catalog_dir(&self) -> Result<Option<PathBuf>> {
+        if self.global.built_in || self.global.catalog.is_some() {
+            return Ok(self.global.catalog.clone());
+        }
+        Ok(discovery::find(&std::env::current_dir()?)?.map(PathBuf::from))
+    }
+
+    /// The catalog, for a `command` whose result would mislead or do harm if the user had another
+    /// in mind. So the built-in one must be asked for.
+    pub fn chosen_catalog(&self, command: &str) -> Result<Catalog> {
+        if !self.global.built_in && self.catalog_dir()?.is_none() {
+            refuse!("there is no catalog at or above {}", std::env::current_dir()?.display(); "run `oxcart {command}` in your catalog, or give --catalog DIR; for the catalog that is built into oxcart, give --built-in");
+        }
+        self.catalog()
+    }
+
     pub fn catalog(&self) -> Result<Catalog> {
-        let here = std::env::current_dir()?;
-        if let Some(dir) = self.global.catalog.as_deref().or_else(|| Catalog::find(&here)) {
-            return Catalog::load(dir);
+        if let Some(dir) = self.catalog_dir()? {
+            return Catalog::load(&dir);
         }
         let write = |dir: &_| embedded::write(self.embedded, dir);
         let copy =

@@ -1,11 +1,13 @@
 //! `patch`
 
 use super::{Context, table};
-use crate::patch::export::{self, Format};
+use crate::catalog::Catalog;
+use crate::patch::export::{self, Format, folder};
 use crate::patch::import::{self, Imported, Outcome, Place};
 use crate::patch::inspect::{self, Checked, Summary};
 use crate::patch::session::Session;
 use crate::patch::{drop, edit, save};
+use crate::refuse;
 use crate::support::{files, progress};
 use anyhow::Result;
 use serde_json::json;
@@ -53,14 +55,17 @@ pub enum Command {
         /// [default: target/export/RECIPE/FORMAT, which is emptied first]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
-        /// Replace files that are in the --out folder
+        /// Replace or remove files in the --out folder that differ from the last export's
         #[arg(long)]
         force: bool,
     },
 }
 
 pub fn run(command: Command, context: &Context) -> Result<()> {
-    let catalog = &context.catalog()?;
+    let catalog = &match command {
+        Command::Check { .. } => context.chosen_catalog("patch check")?,
+        _ => context.catalog()?,
+    };
     let open = |recipe: &str| Session::open(context.fetcher()?, catalog, recipe);
     match command {
         Command::Import { recipe, from } => {
@@ -91,7 +96,11 @@ pub fn run(command: Command, context: &Context) -> Result<()> {
             )?;
             let mut patches = Vec::new();
             for recipe in recipes {
-                patches.extend(inspect::check(context.fetcher()?, catalog, recipe)?);
+                patches.extend(inspect::check(
+                    context.fetcher()?,
+                    recipe,
+                    &catalog.stack(recipe)?,
+                )?);
             }
             let row = |it: &Checked| {
                 [
@@ -126,23 +135,41 @@ pub fn run(command: Command, context: &Context) -> Result<()> {
             )
         }
         Command::Export { recipe, format, out, force } => {
-            let export =
-                export::export(context.fetcher()?, catalog, catalog.recipe(&recipe)?, format)?;
-            let own = catalog
-                .target_dir()?
-                .join("export")
-                .join(recipe)
-                .join(format!("{format:?}").to_lowercase());
-            let dir = out.map_or_else(|| files::remove(&own).map(|()| own), Ok)?;
-            export::write(&export, &dir, force)?;
-            let paths: Vec<_> =
-                export.iter().map(|(path, _)| dir.join(path).display().to_string()).collect();
-            context.print(
-                &json!({ "format": format, "dir": dir.to_string_lossy(), "files": paths }),
-                paths.clone(),
-            )
+            run_export(context, catalog, &recipe, format, out, force)
         }
     }
+}
+
+fn run_export(
+    context: &Context,
+    catalog: &Catalog,
+    name: &str,
+    format: Format,
+    out: Option<PathBuf>,
+    force: bool,
+) -> Result<()> {
+    let recipe = catalog.recipe(name)?;
+    let (owner, stack) = (&recipe.source.owner, catalog.stack(recipe)?);
+    let own = catalog.target_dir()?.join("export").join(name).join(format.to_string());
+    let has_export =
+        out.as_ref().map_or(own.exists(), |dir| folder::has_export(dir, owner, format));
+    if stack.patches.is_empty() && !has_export {
+        refuse!("{owner} {} has no patches", recipe.version; "add some with `oxcart patch import` or `oxcart patch edit`");
+    }
+    let export = export::export(context.fetcher()?, recipe, &stack, format)?;
+    let removed = match &out {
+        Some(dir) => folder::update(&export, dir, owner, format, force)?,
+        None => {
+            files::remove(&own).and_then(|()| export::write(&export, &own)).map(|()| Vec::new())?
+        }
+    };
+    let removed: Vec<_> = removed.iter().map(|path| path.display().to_string()).collect();
+    removed.iter().for_each(|path| progress::status("Removed", path));
+    let dir = out.unwrap_or(own);
+    let paths: Vec<_> =
+        export.iter().map(|(path, _)| dir.join(path).display().to_string()).collect();
+    let result = json!({ "format": format, "dir": dir.to_string_lossy(), "files": paths, "removed": removed });
+    context.print(&result, paths)
 }
 
 fn imported(patch: &Imported) -> Vec<String> {

@@ -6,11 +6,11 @@ use super::{Fetcher, control};
 use crate::catalog::{DebianPackage, FileName, Name, Recipe, Version};
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
+pub use crate::support::version::compare;
 use crate::support::{git, process, progress};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use regex::Regex;
-use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 /// Searched after a recipe's own suite. These names follow Debian's releases.
@@ -144,31 +144,6 @@ pub fn tagged(fetcher: &Fetcher, recipe: &Recipe) -> Result<Option<Vec<Version>>
     let pattern = Regex::new(&format!("\trefs/tags/{pattern}$"))?;
     let version = |line: &str| pattern.captures(line)?.get(1)?.as_str().parse().ok();
     Ok(Some(listed.to_str_lossy().lines().filter_map(version).collect()))
-}
-
-/// Orders versions by their runs of digits and letters, so `1.10` follows `1.9`, and `1.0-rc1`
-/// equals `1.0~rc1` and comes before `1.0`.
-pub fn compare(one: &str, other: &str) -> Ordering {
-    #[derive(PartialEq, Eq, PartialOrd, Ord)]
-    enum Part<'a> {
-        Early(&'a str),
-        End,
-        Word(&'a str),
-        Number(usize, &'a str),
-    }
-    static RUN: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+|[A-Za-z]+").unwrap());
-    fn parts(version: &str) -> impl Iterator<Item = Part<'_>> {
-        let part = |run: regex::Match| match &version[run.range()] {
-            word @ ("alpha" | "beta" | "dev" | "pre" | "rc") => Part::Early(word),
-            word if version[..run.start()].ends_with('~') => Part::Early(word),
-            word if word.starts_with(char::is_alphabetic) => Part::Word(word),
-            digits => {
-                Part::Number(digits.trim_start_matches('0').len(), digits.trim_start_matches('0'))
-            }
-        };
-        RUN.find_iter(version).map(part).chain([Part::End])
-    }
-    parts(one).cmp(parts(other))
 }
 
 #[cfg(test)]

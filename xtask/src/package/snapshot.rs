@@ -13,12 +13,12 @@ use std::path::Path;
 pub(super) fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree> {
     let mut tree = Tree::default();
     for recipe in catalog.recipes.values() {
-        tree.add_text(&recipe.document.path, recipe.document.text.as_str());
+        tree.add_text(&recipe.document.path, with_lf(&recipe.document.text));
     }
     for step in &plan.steps {
         match &step.source {
             Source::Archive { stack, .. } if !stack.patches.is_empty() => {
-                tree.add_text(&stack.path, stack.series.as_str());
+                tree.add_text(&stack.path, with_lf(&stack.series));
                 for patch in &stack.patches {
                     let path = Path::new(&stack.path).with_file_name(patch.entry.name.as_str());
                     tree.add_text(path, patch.bytes.as_slice());
@@ -32,7 +32,7 @@ pub(super) fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree
         }
     }
     for path in [PACKAGES, LOCK].into_iter().filter(|path| catalog.dir().join(path).exists()) {
-        tree.add_file(path, catalog.dir().join(path), false);
+        tree.add_text(path, with_lf(&Document::read(catalog.dir(), path)?.text));
     }
     // The board may come from the user's own file, and the date from the environment.
     let board = format!("toolchains/boards/{}.toml", plan.board.name);
@@ -42,6 +42,11 @@ pub(super) fn take(catalog: &Catalog, plan: &Plan, facts: &Facts) -> Result<Tree
     dated["date"] = toml_edit::value(facts.date().parse::<toml_edit::Datetime>()?);
     tree.add_text(release::FILE, dated.to_string());
     Ok(tree)
+}
+
+/// A checkout with `autocrlf` must make the same release as any other.
+fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n")
 }
 
 /// The options that, with the snapshot and the board's name, select the same plan.

@@ -32,11 +32,16 @@ pub fn patched_copy(
 ) -> Result<()> {
     let mut tree = Tree::new(pristine);
     for (patch, diff) in stack.patches.iter().zip(diffs(stack)?) {
-        let fate = match moved_from_outside(&diff, selection) {
-            Some(failure) => Fate::Failed(failure),
-            None => push(&mut tree, &within(diff, selection))?,
+        let (outside, files) = (moved_from_outside(&diff, selection), diff.files.len());
+        let part = within(diff, selection);
+        let fate = match outside.map_or_else(|| fate(&tree, &part), |it| Ok(Fate::Failed(it)))? {
+            // The hunks that are left out may be the ones that settle the doubt.
+            Fate::Unclear(_) if part.files.len() < files => {
+                tree.attempt(&part)?.map_or_else(Fate::Failed, Fate::Applied)
+            }
+            fate => fate,
         };
-        fate.require(stack, patch)?;
+        tree.record(&fate.require(stack, patch)?);
     }
     for (path, _) in files::walk(pristine)? {
         if !tree.changes.contains_key(&path) {
@@ -105,7 +110,7 @@ pub fn moved_from_outside(diff: &Diff, selection: &Selection) -> Option<Failure>
     })
 }
 
-fn place(stack: &Stack, patch: &Patch) -> String {
+pub(super) fn place(stack: &Stack, patch: &Patch) -> String {
     format!("{}:{}", stack.path, patch.entry.line)
 }
 
@@ -123,6 +128,11 @@ impl Fate {
                 "has no sure place",
                 failure,
                 "look at its commit after `oxcart patch edit`; if it is right, `oxcart patch save` writes it so that there is no doubt",
+            ),
+            Self::Failed(failure @ Failure { cause: Cause::Missing, .. }) => (
+                "does not apply",
+                failure,
+                "paths count from the top of the archive, less one folder or the series' `-pN`; drop the patch and bring it in with `oxcart patch import`, which finds them",
             ),
             Self::Failed(failure) => (
                 "does not apply",

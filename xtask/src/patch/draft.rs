@@ -1,6 +1,6 @@
 //! Applies one patch to a [`Tree`], file by file, without changing the tree.
 
-use super::diff::{EMPTY_BLOB, FileDiff, MAX_PATH_BYTES, Mode, Move};
+use super::diff::{EMPTY_BLOB, FileDiff, Hunk, MAX_PATH_BYTES, Mode, Move};
 use super::tree::{Cause, Changes, File, Tree};
 use super::{lines, place};
 use crate::support::{files, git, process};
@@ -195,8 +195,22 @@ fn content(diff: &FileDiff, old: &File) -> Result<Result<Vec<u8>, Cause>> {
     let lines = lines::of(&old.bytes);
     Ok(match place::all(&lines, &diff.hunks) {
         Ok(places) => Ok(place::splice(&lines, &diff.hunks, &places)),
-        Err(index) => Err(Cause::Hunk(index, diff.hunks[index].to_string())),
+        Err(index) => Err(Cause::Hunk(index, describe_misfit(&lines, &diff.hunks[index]))),
     })
+}
+
+/// The `@@` line of a hunk that has no place in `text`, and the cause, if it cannot be seen.
+fn describe_misfit(text: &[&[u8]], hunk: &Hunk) -> String {
+    let wanted = hunk.before();
+    let differs_in_endings = |found: &[&[u8]]| {
+        let pairs = || found.iter().zip(&wanted);
+        pairs().all(|(one, other)| lines::without_ending(one) == lines::without_ending(other))
+            && pairs().any(|(one, other)| one.ends_with(b"\r\n") != other.ends_with(b"\r\n"))
+    };
+    match !wanted.is_empty() && text.windows(wanted.len()).any(differs_in_endings) {
+        true => format!("{hunk}; its line endings are not the file's, as after git's `autocrlf`"),
+        false => hunk.to_string(),
+    }
 }
 
 /// Has git apply a `GIT binary patch` to a copy of the one file.

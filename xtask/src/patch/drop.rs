@@ -35,7 +35,7 @@ pub fn drop(
     let lines: BTreeSet<_> = gone.iter().map(|entry| entry.line).collect();
     if !force
         && recipe.pin().is_some()
-        && let Ok(stack) = catalog.stack(recipe)
+        && let Ok(stack) = catalog.listed_stack(recipe)
     {
         require_unneeded(fetcher, recipe, &stack, &lines)?;
     }

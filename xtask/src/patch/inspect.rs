@@ -3,8 +3,9 @@
 use super::apply::{self, Fate};
 use super::diff::{Diff, Kind};
 use super::header::Header;
-use super::source::{self, Source};
-use crate::catalog::{Catalog, Recipe, RelPath, Stack};
+use super::source::Source;
+use super::unused;
+use crate::catalog::{Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
 use anyhow::Result;
 use serde::Serialize;
@@ -42,7 +43,7 @@ pub fn list(stack: &Stack) -> Result<Vec<Summary>> {
     Ok(summaries.collect())
 }
 
-/// One patch's fate: `clean`, `upstream` or `conflict`.
+/// One patch's fate: `clean`, `upstream`, `conflict` or `unused`.
 #[derive(Debug, Serialize)]
 pub struct Checked {
     pub recipe: String,
@@ -55,41 +56,55 @@ pub struct Checked {
 }
 
 /// Tries every patch of a recipe's stack in turn; one that fails is passed over.
-pub fn check(fetcher: &Fetcher, catalog: &Catalog, recipe: &Recipe) -> Result<Vec<Checked>> {
-    let stack = catalog.stack(recipe)?;
-    let diffs = apply::diffs(&stack)?;
+pub fn check(fetcher: &Fetcher, recipe: &Recipe, stack: &Stack) -> Result<Vec<Checked>> {
+    let (owner, diffs) = (&recipe.source.owner, apply::diffs(stack)?);
     let source = Source::under(fetcher, recipe, &diffs)?;
     let (mut tree, mut all) = (source.tree(), Vec::new());
-    for (patch, diff) in stack.patches.iter().zip(&diffs) {
+    let unused: Vec<_> = diffs.iter().map(|diff| unused::of(diff, &stack.scopes)).collect();
+    let names = stack.patches.iter().zip(&unused).filter(|(_, unused)| unused.is_some());
+    let names = shlex::try_join(names.map(|(patch, _)| patch.entry.name.as_str()))?;
+    for ((patch, diff), unused) in stack.patches.iter().zip(&diffs).zip(unused) {
         let fate = match apply::push(&mut tree, diff)? {
             Fate::Applied(changes) => {
-                unbuildable(catalog, recipe, diff).map_or(Fate::Applied(changes), Fate::Failed)
+                unbuildable(stack, diff).map_or(Fate::Applied(changes), Fate::Failed)
             }
             fate => fate,
         };
-        let (outcome, reason) = match &fate {
-            Fate::Applied(_) => ("clean", None),
-            Fate::AlreadyApplied(failure) => {
+        let (outcome, reason) = match (&fate, &unused) {
+            (Fate::Applied(_), None) => ("clean", None),
+            (Fate::Applied(_), Some(unused)) => ("unused", Some(unused.reason.clone())),
+            (Fate::AlreadyApplied(failure), _) => {
                 ("upstream", Some(format!("already applied: {failure}")))
             }
-            Fate::Unclear(failure) | Fate::Failed(failure) => {
+            (Fate::Unclear(failure) | Fate::Failed(failure), _) => {
                 ("conflict", Some(failure.to_string()))
             }
         };
-        let (recipe, name) = (recipe.source.owner.to_string(), patch.entry.name.clone());
-        all.push(Checked {
-            recipe,
-            name,
-            outcome,
-            reason,
-            error: fate.require(&stack, patch).err(),
+        let name = patch.entry.name.clone();
+        let error = fate.require(stack, patch).err().or_else(|| {
+            let patch = format!("{}: {name}", apply::place(stack, patch));
+            Some(unused?.error(&patch, &format!("run `oxcart patch drop {owner} {names}`")))
         });
+        all.push(Checked { recipe: owner.to_string(), name, outcome, reason, error });
     }
     Ok(all)
 }
 
+/// Refuses a stack that `patch check` would, for a change to a file that no build looks at. A
+/// build alone cannot tell a wrong path from one that it leaves out.
+pub fn check_what_builds_leave_out(
+    fetcher: &Fetcher,
+    recipe: &Recipe,
+    stack: &Stack,
+) -> Result<()> {
+    let diffs = apply::diffs(stack)?;
+    if diffs.iter().flat_map(|diff| &diff.files).all(|file| unused::is_used(file, &stack.scopes)) {
+        return Ok(());
+    }
+    check(fetcher, recipe, stack)?.into_iter().find_map(|patch| patch.error).map_or(Ok(()), Err)
+}
+
 /// Why a recipe that shares this stack could not apply `diff` to the part that it unpacks.
-fn unbuildable(catalog: &Catalog, recipe: &Recipe, diff: &Diff) -> Option<super::tree::Failure> {
-    let mut sharers = source::sharers(catalog, &recipe.source.owner);
-    sharers.find_map(|sharer| apply::moved_from_outside(diff, &sharer.source.selection))
+fn unbuildable(stack: &Stack, diff: &Diff) -> Option<super::tree::Failure> {
+    stack.scopes.iter().find_map(|scope| apply::moved_from_outside(diff, &scope.selection))
 }

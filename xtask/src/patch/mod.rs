@@ -24,5 +24,6 @@ pub mod session;
 mod source;
 pub mod tree;
 pub mod under_way;
+mod unused;
 pub mod worktree;
 mod writer;

@@ -15,8 +15,12 @@ use crate::refuse;
 use crate::support::error::Hint;
 use crate::support::progress;
 use anyhow::{Context, Result, anyhow};
+use bstr::ByteSlice;
 use serde::Serialize;
 use std::collections::BTreeMap;
+
+/// The user's own list of files in the work tree that belong to no patch.
+const EXCLUDE: &str = ".git/info/exclude";
 
 /// A patch, and `unchanged`, `changed`, `added` or `dropped`.
 #[derive(Debug, Serialize)]
@@ -128,6 +132,14 @@ fn commits(repo: &Repo, session: &Session) -> Result<Vec<Commit>> {
     }
     if let Some(work) = repo.uncommitted_work()? {
         refuse!("{dir} is not ready to save: {work}"; "finish with git there: `git commit` makes a new patch, and `git commit --amend` changes the last");
+    }
+    // `git add -A` and `git status` pass over a new file that upstream's `.gitignore` names.
+    let mut others = vec!["ls-files", "--others", "--directory", "--no-empty-directory"];
+    others.extend(
+        repo.dir.join(EXCLUDE).exists().then_some(["--exclude-from", EXCLUDE]).iter().flatten(),
+    );
+    if let Some(hidden) = repo.run(&others)?.lines().next() {
+        refuse!("{dir} is not ready to save: `{}` is in no commit, and the source's .gitignore hides it", hidden.as_bstr(); "if it belongs to a patch, `git add --force` and commit it; if not, delete it, or name it in {EXCLUDE}");
     }
     // A look at an earlier commit must not cost the patches above it.
     if repo.run(&["symbolic-ref", "HEAD"]).is_err() {

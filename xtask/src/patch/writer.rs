@@ -1,13 +1,14 @@
 //! Names new patches, and gathers the changes to a stack until they can all be made.
 
-use super::quilt;
+use super::diff::Diff;
 use super::rewrite::{self, Edits};
 use super::tree::Tree;
-use crate::catalog::stack::{MAX_PATCH_BYTES, MAX_STACK_BYTES, parse_series};
+use super::{quilt, unused};
+use crate::catalog::stack::{MAX_PATCH_BYTES, MAX_STACK_BYTES, Patch, parse_series, unconverted};
 use crate::catalog::{Catalog, RelPath, Stack};
 use crate::refuse;
+use crate::support::progress;
 use anyhow::Result;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// How much of a subject goes into a file name, as with `git format-patch`.
@@ -36,8 +37,8 @@ pub struct Writer {
     dir: PathBuf,
     /// The series.
     pub text: String,
-    /// The entries that the series had.
-    listed: BTreeSet<RelPath>,
+    /// The stack as it was.
+    old: Stack,
     /// That of the last patch.
     number: usize,
     edits: Edits,
@@ -50,7 +51,7 @@ impl Writer {
             dir: catalog.dir().join(&stack.path).with_file_name(""),
             text: stack.series.clone(),
             number: names.clone().map(|name| number_of(&name)).max().unwrap_or(0).max(names.len()),
-            listed: names.collect(),
+            old: stack.clone(),
             edits: Edits::new(),
         }
     }
@@ -62,7 +63,10 @@ impl Writer {
 
     pub fn put(&mut self, name: &RelPath, bytes: Vec<u8>) {
         self.number += usize::from(!self.is_new(name) && !self.lists(name));
-        self.edits.insert(name.as_str().into(), Some(bytes));
+        // A file that a checkout gave CRLF endings need not be touched for that.
+        let same =
+            std::fs::read(self.dir.join(name)).ok().filter(|it| unconverted(it.clone()) == bytes);
+        self.edits.insert(name.as_str().into(), same.or(Some(bytes)));
     }
 
     pub fn remove(&mut self, name: &RelPath) {
@@ -71,7 +75,11 @@ impl Writer {
 
     /// Whether the series had this entry.
     pub fn lists(&self, name: &RelPath) -> bool {
-        self.listed.contains(name)
+        self.old_patch(name).is_some()
+    }
+
+    fn old_patch(&self, name: &RelPath) -> Option<&Patch> {
+        self.old.patches.iter().find(|patch| patch.entry.name == *name)
     }
 
     /// Whether a file of this name is to be written.
@@ -114,10 +122,41 @@ impl Writer {
             && std::fs::read(self.dir.join("series")).unwrap_or_default() == self.text.as_bytes()
     }
 
+    /// Refuses if no patch that is written could change a build. Among others that can, such a
+    /// patch is kept, since a series or an mbox is wanted whole; builds refuse until it is settled.
+    fn check_effect(&self) -> Result<()> {
+        let why = |patch: &Patch| unused::of(&Diff::of(patch).ok()?, &self.old.scopes);
+        let mut written = Vec::new();
+        for entry in parse_series("the new series", &self.text)? {
+            let Some(Some(bytes)) = self.edits.get(entry.name.as_ref()) else { continue };
+            let patch = Patch { bytes: unconverted(bytes.clone()), entry };
+            let old = self.old_patch(&patch.entry.name);
+            if !old.is_some_and(|old| old.bytes == patch.bytes || why(old).is_some()) {
+                written.push((why(&patch), patch.entry.name));
+            }
+        }
+        let all_are_unused = written.iter().all(|(unused, _)| unused.is_some());
+        for (unused, name) in written.into_iter().filter_map(|(it, name)| Some((it?, name))) {
+            if all_are_unused {
+                return Err(unused.error(name.as_str(), "leave it out; nothing was written"));
+            }
+            progress::warn(format!(
+                "{name} would have no effect: {}; the stack will not build until it is dropped",
+                unused.reason
+            ));
+        }
+        Ok(())
+    }
+
     /// Writes the changes. `pristine` is the source, with the files that the stack touches.
     pub fn commit(mut self, pristine: &Tree) -> Result<()> {
         if self.text.is_empty() && self.changes_nothing() {
             return Ok(());
+        }
+        self.check_effect()?;
+        if !self.changes_nothing() {
+            // quilt would take a byte order mark or a CR for a part of a name.
+            self.text = self.text.replace('\u{feff}', "").replace("\r\n", "\n");
         }
         self.edits.insert("series".into(), Some(self.text.clone().into_bytes()));
         quilt::make_pushable(&mut self.edits, &self.dir, pristine)?;

@@ -165,15 +165,15 @@ impl Plan {
             options.sources.get(&recipe.name).or(options.sources.get(&recipe.source.owner));
         let source = match (own_folder, &recipe.source.origin) {
             (Some(folder), _) => Source::Folder(folder.clone()),
-            (None, Origin::Folder(folder)) => Source::Folder(catalog.dir().join(folder)),
+            (None, Origin::Folder(folder)) => {
+                catalog.require_no_stack(recipe)?;
+                Source::Folder(catalog.dir().join(folder))
+            }
             (None, Origin::Archive(pin)) => {
                 Source::Archive { pin: pin.clone(), stack: catalog.stack(recipe)? }
             }
         };
-        let mut selection = recipe.source.selection.clone();
-        if !selection.unpack.is_empty() {
-            selection.unpack.extend(recipe.license_files.iter().cloned());
-        }
+        let selection = recipe.selection();
         let root = |first: &[&str], more: &[Name]| {
             self.toolchain.root(
                 &first.iter().copied().chain(more.iter().map(Name::as_str)).collect::<Vec<_>>(),

@@ -11,3 +11,4 @@ pub mod parallel;
 pub mod process;
 pub mod progress;
 pub mod timeline;
+pub mod version;

@@ -181,8 +181,9 @@ impl Bumper<'_> {
             refuse!("{} no longer has the version {} that the bump started from", recipe.document.path, state.from; "undo that edit, or run `oxcart bump --abort`");
         };
         let stack = Parsed::new(catalog.stack(recipe)?)?;
-        let existing =
-            Parsed::new(catalog.stack(&Recipe { version: state.to.clone(), ..recipe.clone() })?)?;
+        let existing = Parsed::new(
+            catalog.listed_stack(&Recipe { version: state.to.clone(), ..recipe.clone() })?,
+        )?;
         let licenses =
             review::license_files(catalog, state).into_iter().map(|file| file.as_str().into());
         let others = existing.diffs.iter().chain(decisions.diffs()).flat_map(|diff| diff.paths());
@@ -274,6 +275,10 @@ impl Bumper<'_> {
             [&state.from, &state.to].map(|version| Catalog::stack_dir(&state.recipe, version));
         let [from, to] = [0, 1].map(|which| self.catalog.dir().join(&dirs[which]));
         let mut edits = output::edits(&steps, stacks, [&from, &to])?;
+        if from.exists() && !to.join("series").exists() {
+            // Even an empty series shows that the old stack was not left behind by mistake.
+            edits.entry("series".into()).or_insert(Some(Vec::new()));
+        }
         super::quilt::make_pushable(&mut edits, &to, &attempt.sources.new)?;
         let backup = commit::backup_for(self.catalog, &dirs[1], &edits);
         report.notes.extend(

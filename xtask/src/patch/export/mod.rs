@@ -2,6 +2,8 @@
 //!
 //! Every diff is written anew for `-p1`, with no offset, since that is all that each of them takes.
 
+pub mod folder;
+
 use super::apply;
 use super::commit::Message;
 use super::diff::Diff;
@@ -10,9 +12,8 @@ use super::quilt::{self, Pushable};
 use super::repo;
 use super::source::Source;
 use super::writer::slug;
-use crate::catalog::{Catalog, Recipe, RelPath};
+use crate::catalog::{Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
-use crate::refuse;
 use crate::support::{files, progress};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,15 @@ pub enum Format {
     Mbox,
 }
 
+impl std::fmt::Display for Format {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The first line of each patch that is written as a mail.
+const MAIL_START: &str = "From 0000000000000000000000000000000000000000 Mon Sep 17 00:00:00 2001\n";
+
 /// Each file of an export, by its path.
 pub type Files = Vec<(PathBuf, Vec<u8>)>;
 
@@ -39,22 +49,13 @@ struct Patch {
     diff: Vec<u8>,
 }
 
-pub fn export(
-    fetcher: &Fetcher,
-    catalog: &Catalog,
-    recipe: &Recipe,
-    format: Format,
-) -> Result<Files> {
-    let stack = catalog.stack(recipe)?;
+pub fn export(fetcher: &Fetcher, recipe: &Recipe, stack: &Stack, format: Format) -> Result<Files> {
     let owner = &recipe.source.owner;
-    if stack.patches.is_empty() {
-        refuse!("{owner} {} has no patches", recipe.version; "add some with `oxcart patch import` or `oxcart patch edit`");
-    }
-    let diffs = apply::diffs(&stack)?;
+    let diffs = apply::diffs(stack)?;
     let source = Source::under(fetcher, recipe, &diffs)?;
     let (pristine, mut tree, mut steps) = (source.tree(), source.tree(), Vec::new());
     for (patch, diff) in stack.patches.iter().zip(&diffs) {
-        steps.push(apply::push(&mut tree, diff)?.require(&stack, patch)?);
+        steps.push(apply::push(&mut tree, diff)?.require(stack, patch)?);
     }
     let texts = repo::render(&pristine.before(&tree.changes)?, &Vec::from_iter(&steps))?;
     let (mut tree, mut patches) = (pristine, Vec::<Patch>::new());
@@ -107,14 +108,8 @@ pub fn export(
     })
 }
 
-/// Writes an export below `dir`. Unless `force` is set, no file that differs is replaced.
-pub fn write(export: &Files, dir: &Path, force: bool) -> Result<()> {
-    let differs = |(path, bytes): &&(PathBuf, Vec<u8>)| {
-        std::fs::read(dir.join(path)).is_ok_and(|old| old != *bytes)
-    };
-    if let Some((path, _)) = export.iter().find(differs).filter(|_| !force) {
-        refuse!("{} exists, with other content", dir.join(path).display(); "nothing was written; choose another folder, or pass --force");
-    }
+/// Writes an export below `dir`, over whatever is there.
+pub fn write(export: &Files, dir: &Path) -> Result<()> {
     export.iter().try_for_each(|(path, bytes)| files::write_atomic(&dir.join(path), bytes))
 }
 
@@ -147,12 +142,12 @@ impl Patch {
         );
         let date = date.as_ref().filter(|it| it.contains(':') && self.header.time().is_some());
         let date = date.map_or(String::new(), |date| format!("Date: {date}\n"));
-        let (id, body) = ("0".repeat(40), self.body(extra));
+        let body = self.body(extra);
         let mime = "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n";
         let mime =
             if author.is_ascii() && subject.is_ascii() && body.is_ascii() { "" } else { mime };
         let head = format!(
-            "From {id} Mon Sep 17 00:00:00 2001\nFrom: {author}\n{date}Subject: [{tag}] {subject}\n{mime}\n{body}---\n"
+            "{MAIL_START}From: {author}\n{date}Subject: [{tag}] {subject}\n{mime}\n{body}---\n"
         );
         [head.as_bytes(), &self.diff, b"\n"].concat()
     }
