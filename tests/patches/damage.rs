@@ -74,7 +74,7 @@ fn attached(text: &str) -> String {
     format!("{fields}\n--B\n\nSee the file.\n--B\n{part}\n\n{}--B--\n", base64(text))
 }
 
-fn base64(text: &str) -> String {
+pub fn base64(text: &str) -> String {
     let encoded =
         oxcart::support::process::run(&mut std::process::Command::new("base64"), text.as_bytes());
     encoded.unwrap().to_str().unwrap().to_owned()

@@ -32,7 +32,8 @@ fn lost_indentation_that_has_meaning_waits_for_a_person() {
     for path in ["f.py", "Makefile", "ci/f.yml"] {
         let (demo, patch, after) =
             between(path, before, &before.replace("    return", "    a *= 2\n    return"));
-        demo.import(collapsed(&patch)).exits(3, &["indentation", "target/import/fix.patch"]);
+        let page = collapsed(&unindexed(&patch));
+        demo.import(page).exits(3, &["indentation", "target/import/fix.patch"]);
         assert!(demo.stack().is_empty());
         demo.edit("target/import/fix.patch", "+        a *= 2", "+    a *= 2");
         demo.patch("import", &["target/import/fix.patch"]).succeeds();
@@ -99,10 +100,10 @@ fn what_cannot_be_imported_says_why() {
         (change("kernel/sched.c", 5, "five"), "for another project"),
         (good.clone() + &change("src/old.c", 5, "five"), "src/old.c is not in the source"),
         (good.replace("-5\n", "-long gone\n"), "the code that it changes is gone"),
-        (good.replace(" 4\n", " four\n"), "hunk 1 of n.txt does not apply without fuzz"),
+        (collapsed(&good.replace(" 4\n", " four\n")), "hunk 1 of n.txt does not apply"),
         (good.clone() + "+more\n", "more lines than its `@@` line counts"),
         (good.replace(" 6\n", ""), "truncated"),
-        (good.clone() + &change("src/m.txt", 9, "9").replace("-9", "-nine"), "already applied, but not all"),
+        (collapsed(&(good.clone() + &change("src/m.txt", 9, "9").replace("-9", "-nine"))), "already applied, but not all"),
         (new("/etc/new"), "outside the source tree"),
         (new("b/.git/config"), "outside the source tree"),
         (new("b/src"), "is a folder"),

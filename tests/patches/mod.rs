@@ -3,6 +3,7 @@
 mod agreement;
 mod collected;
 mod damage;
+mod doubts;
 mod edit;
 mod export;
 mod forms;

@@ -68,9 +68,9 @@ fn one_bad_entry_stops_the_whole_series() {
     let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
     let (before, good) = (demo.stack(), change("n.txt", 5, "five"));
     let mail = "Content-Transfer-Encoding: base64\n\n!!!\n".to_owned();
-    let fuzzy = change("n.txt", 9, "nine").replace(" 8\n", " eight\n");
+    let misfit = change("n.txt", 9, "nine").replace("-9\n", "-gone\n");
     for (second, cause) in [
-        ("fuzzy.diff", "series:2: fuzzy.diff: line 3: hunk 1 of n.txt"),
+        ("misfit.diff", "series:2: misfit.diff: line 3: hunk 1 of n.txt"),
         ("mail.eml", "series:2: mail.eml: the mail's encoding is damaged"),
         ("missing.diff", "series:2: missing.diff"),
         ("good.diff", "series:2: `good.diff` is already on line 1"),
@@ -82,8 +82,8 @@ fn one_bad_entry_stops_the_whole_series() {
             ("series", &series),
             ("good.diff", &good),
             ("mail.eml", &mail),
-            ("fuzzy.diff", &fuzzy),
-            ("own.diff", &fuzzy),
+            ("misfit.diff", &misfit),
+            ("own.diff", &misfit),
         ];
         import(&demo, &files).refuses(&[cause]);
         assert_eq!(demo.stack(), before);

@@ -179,6 +179,7 @@ fn imported(patch: &Imported) -> Vec<String> {
         Outcome::Upstream if !patch.stored => ("upstream", "  (already applied; left out)".into()),
         Outcome::Upstream => ("upstream", "  (already applied; kept)".into()),
         Outcome::PartlyUpstream => ("upstream", "  (in part; kept)".into()),
+        Outcome::Empty => ("empty", "  (it changes no file; left out)".into()),
         Outcome::Present => ("present", "  (the stack has it already)".into()),
     };
     let notes = patch.notes.iter().map(|note| format!("          {note}"));

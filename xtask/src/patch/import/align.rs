@@ -65,6 +65,21 @@ impl Reading {
         runs.filter(|run| run[0].kind != Kind::Context).count()
     }
 
+    /// Whether a lost blank line is put between two changed lines where authors write none: inside
+    /// a statement, or between a removed line and its replacement.
+    pub fn splits_statement(&self, sketch: &Sketch) -> bool {
+        let mut kept = self.steps.iter().enumerate().filter(|(_, step)| step.rows > 0);
+        let mut next = kept.clone().skip(1);
+        kept.any(|(index, above)| {
+            let Some((later, below)) = next.next() else { return false };
+            let ends = sketch.rows[above.row + above.rows - 1].text.trim_ascii_end().last();
+            let are_changes = above.kind != Kind::Context && below.kind != Kind::Context;
+            later > index + 1
+                && are_changes
+                && (above.kind != below.kind || !matches!(ends, Some(b';' | b'}')))
+        })
+    }
+
     pub fn restores_blank_lines(&self) -> bool {
         self.steps.iter().any(|step| step.rows == 0)
     }

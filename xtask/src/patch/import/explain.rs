@@ -1,12 +1,13 @@
 //! Says why a patch does not fit.
 
 use super::align::{self, Reading, squash};
-use super::pattern;
-use super::recover::Fits;
-use super::sketch::{Sketch, Sketches};
+use super::recover::{self, Fits};
+use super::sketch::Sketch;
+use crate::patch::bump::Problem;
+use crate::patch::presence::State;
 use crate::patch::tree::{Cause, Failure};
 use crate::refuse;
-use crate::support::error::{Status, hinted};
+use crate::support::error::{Report, Status, hinted};
 use anyhow::{Result, anyhow};
 use bstr::ByteSlice;
 use std::collections::BTreeSet;
@@ -24,8 +25,18 @@ pub fn failure(failure: &Failure) -> anyhow::Error {
     hinted(Status::Failed, error, BY_HAND)
 }
 
-fn name(path: &Path, index: usize, hunk: &Sketch) -> String {
+pub fn name(path: &Path, index: usize, hunk: &Sketch) -> String {
     format!("line {}: hunk {} of {}", hunk.line, index + 1, path.display())
+}
+
+/// `error`, which says why a patch does not apply exactly, and why fuzz does not place it either.
+pub fn with_fuzz(error: &anyhow::Error, problems: &[Problem]) -> anyhow::Error {
+    let Report { error, hint, .. } = Report::of(error);
+    let causes = problems.iter().map(|it| format!("\n  with fuzz: {}: {}", it.place, it.cause));
+    // Only a hunk that found its place can clash with what the source has there.
+    let clashes = problems.iter().any(|problem| !problem.patch.is_empty());
+    let status = if clashes { Status::Conflict } else { Status::Failed };
+    hinted(status, anyhow!("{error}{}", causes.collect::<String>()), hint.unwrap_or(BY_HAND.into()))
 }
 
 /// Refuses if a hunk fits nowhere.
@@ -39,7 +50,7 @@ pub fn require_readings(path: &Path, hunks: &[Sketch], fits: &Fits, content: &[u
     if found.overflowed {
         refuse!("{name} has more lines than its `@@` line counts"; "correct the counts; or {WHOLE}");
     }
-    if !Fits::find(content, &hunks[index..=index], true).readings[0].all.is_empty() {
+    if recover::states(content, hunks)[index] == State::Present {
         refuse!("{name} is already applied, but not all of the patch is"; "remove the hunks that the source has, and import the rest");
     }
     // The last row may have been cut in the middle.
@@ -62,10 +73,10 @@ pub fn require_readings(path: &Path, hunks: &[Sketch], fits: &Fits, content: &[u
             refuse!("{name} does not apply: the code that it changes is gone; the file has no line `{}`", text.as_bstr(); "{BY_HAND}")
         }
         Some((_, text)) => {
-            refuse!("{name} does not apply without fuzz: the file has no line `{}`", text.as_bstr(); "{BY_HAND}")
+            refuse!("{name} does not apply: the file has no line `{}`", text.as_bstr(); "{BY_HAND}")
         }
         None => {
-            refuse!("{name} does not apply without fuzz: its lines are not together in the file"; "{BY_HAND}")
+            refuse!("{name} does not apply: its lines are not together in the file"; "{BY_HAND}")
         }
     }
 }
@@ -91,28 +102,4 @@ pub fn require_one_place(
         }
     }
     Ok(())
-}
-
-/// How the diffstat that git wrote counts more than the patch holds, if it does.
-pub fn shortfall(patch: &Sketches) -> Option<String> {
-    let stat =
-        pattern!(r"^ ?(\d+) files? changed(?:, (\d+) insertions?\(\+\))?(?:, (\d+) deletions?)?");
-    let stat = stat
-        .captures_iter(&patch.header)
-        .last()
-        .filter(|_| patch.files.iter().all(|file| file.head.git))?;
-    let marked = |mark: u8| {
-        let rows = patch.hunks.iter().flatten().flat_map(|hunk| &hunk.rows);
-        rows.filter(|row| row.text.first() == Some(&mark)).count()
-    };
-    let counts = [
-        (patch.files.len(), "files"),
-        (marked(b'+'), "added lines"),
-        (marked(b'-'), "removed lines"),
-    ];
-    counts.into_iter().zip(1..).find_map(|((has, what), group)| {
-        let promised: usize = stat.get(group)?.as_bytes().to_str().ok()?.parse().ok()?;
-        (has < promised)
-            .then(|| format!("its diffstat counts {promised} {what}, and it holds {has}"))
-    })
 }

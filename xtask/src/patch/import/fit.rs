@@ -1,16 +1,19 @@
 //! Settles one patch against the source: as it is, recovered, already there, or refused.
 
+use super::diffstat::{self, Extent};
 use super::explain::{self, WHOLE};
+use super::omitted::{self, Omission};
 use super::paths::{self, Mapping};
 use super::piece::Piece;
 use super::portable::is_portable;
-use super::recover::{self, Fits, Recovered};
+use super::recover::{self, Recovered};
 use super::sketch::{self, Sketches};
-use super::{mail, pattern, text};
-use crate::patch::diff::{Diff, Kind};
+use super::{pattern, text, twins};
+use crate::patch::bump::{Fuzzed, place_with_fuzz};
+use crate::patch::diff::Diff;
+use crate::patch::presence::{self, Presence, is_blob};
 use crate::patch::source::Source;
 use crate::patch::tree::{Cause, Changes, Tree};
-use crate::patch::{lines, place};
 use crate::refuse;
 use crate::support::error::Hint;
 use anyhow::Result;
@@ -24,6 +27,8 @@ pub enum Fit {
     Rewritten(Recovered),
     /// The source has the change already.
     Upstream,
+    /// The commit changes no file of the source.
+    Empty,
 }
 
 /// A piece, read both as a sound patch and as a damaged one.
@@ -31,13 +36,17 @@ pub struct Parsed {
     pub piece: Piece,
     pub sketches: Sketches,
     sound: Option<Diff>,
+    extent: Extent,
+    pub omissions: Vec<Omission>,
     pub carried: Vec<Result<Parsed>>,
 }
 
 impl Parsed {
-    pub fn new(mut piece: Piece) -> Result<Self> {
-        let sketches = Sketches::parse(&piece.text).hint(WHOLE)?;
-        if sketches.files.is_empty() {
+    pub fn new(piece: Piece) -> Result<Self> {
+        let extent = diffstat::extent(&piece);
+        let (mut piece, omissions) = omitted::take(piece);
+        let sketches = Sketches::parse(&piece.text).map_err(|it| piece.recount(it)).hint(WHOLE)?;
+        if sketches.files.is_empty() && omissions.is_empty() && !piece.is_empty_commit {
             if pattern!(r"^@@@ |^diff --(cc|combined) ").is_match(&piece.text) {
                 refuse!("it is a merge's combined diff, which no tool applies"; "take the diff against one parent: `git show --first-parent`");
             }
@@ -54,7 +63,7 @@ impl Parsed {
         };
         let sound = Diff::parse_unnamed(&piece.text).ok().filter(is_whole);
         let carried = std::mem::take(&mut piece.carried).into_iter().map(Self::new).collect();
-        Ok(Self { piece, sketches, sound, carried })
+        Ok(Self { piece, sketches, sound, extent, omissions, carried })
     }
 
     /// Every path that this patch, or one that it carries, could mean.
@@ -66,7 +75,10 @@ impl Parsed {
     /// What the patch does to `tree`.
     pub fn fit(&self, source: &mut Source, tree: &Tree) -> Result<Fit> {
         let files = &self.sketches.files;
-        paths::require_inside(files)?;
+        if files.is_empty() {
+            return self.with_reservations(Fit::Empty, &Mapping::plain(1), source, tree);
+        }
+        paths::require_inside(files).map_err(|error| self.piece.recount(error))?;
         let usual = paths::usual(files, source);
         let mappings = paths::mappings(files, source, tree);
         let in_subfolders = mappings.iter().filter(|it| !it.folder.as_os_str().is_empty());
@@ -75,7 +87,7 @@ impl Parsed {
         if !wanted.is_empty() {
             source.load(&wanted.into_iter().collect())?;
         }
-        let tried = mappings.iter().map(|mapping| (mapping, self.fit_as(mapping, tree)));
+        let tried = mappings.iter().map(|mapping| (mapping, self.fit_as(mapping, source, tree)));
         let (mut fitting, failed): (Vec<_>, Vec<_>) = tried.partition(|(_, fit)| fit.is_ok());
         if let [(one, _), (other, _), ..] = fitting[..]
             && *one != usual
@@ -97,124 +109,126 @@ impl Parsed {
     }
 
     /// What the patch does to `tree`, if its names mean what `mapping` says.
-    pub fn fit_as(&self, mapping: &Mapping, tree: &Tree) -> Result<Fit> {
-        let mut sketches = self.sketches.clone();
+    pub fn fit_as(&self, mapping: &Mapping, source: &Source, tree: &Tree) -> Result<Fit> {
+        let fit = self.place(mapping, tree).map_err(|error| self.piece.recount(error))?;
+        self.with_reservations(fit, mapping, source, tree)
+    }
+
+    /// `fit`, with a doubt for each thing that the text lacks of its author's change.
+    fn with_reservations(
+        &self,
+        fit: Fit,
+        mapping: &Mapping,
+        source: &Source,
+        tree: &Tree,
+    ) -> Result<Fit> {
+        let omissions = self.omissions.iter().filter(|it| it.matters(mapping, source, tree));
+        let mut doubts: Vec<_> = omissions.map(|it| it.description.clone()).collect();
+        if let Extent::Cut(shortfall) = &self.extent {
+            doubts
+                .push(format!("it is truncated, or its end was taken off on purpose: {shortfall}"));
+        }
+        doubts.extend(self.piece.doubts.clone());
+        match fit {
+            Fit::Exact(mut it) | Fit::Rewritten(mut it) if !doubts.is_empty() => {
+                it.doubts.splice(..0, doubts);
+                Ok(Fit::Rewritten(it))
+            }
+            Fit::Upstream if !doubts.is_empty() => {
+                refuse!("what it holds is already applied, but that may not be all\n  {}", doubts.join("\n  "); "{WHOLE}")
+            }
+            Fit::Empty if !doubts.is_empty() => {
+                refuse!("{}", doubts.join("\n  "); "get a patch that holds the change, or make it with `oxcart patch edit`")
+            }
+            fit => Ok(fit),
+        }
+    }
+
+    /// Tries the text as it is, then with its white space taken from the source, then with fuzz.
+    fn place(&self, mapping: &Mapping, tree: &Tree) -> Result<Fit> {
+        let (mut sketches, mut sound) = (self.sketches.clone(), self.sound.clone());
         mapping.name(&mut sketches.files).hint("give every file of the patch the same prefix")?;
-        let mut notes = Vec::from_iter(self.shortfall()?);
-        if let Some(mut diff) = self.sound.clone() {
+        if let Some(diff) = &mut sound {
             mapping.name(&mut diff.files)?;
-            let undoing = diff.reversed();
-            match (tree.attempt(&diff)?, tree.attempt(&undoing)?) {
-                // A change that is there may fit a second place that looks the same.
-                (Ok(_), Ok(_)) if drift(&undoing, tree)? < drift(&diff, tree)? => {
-                    return Ok(Fit::Upstream);
-                }
-                (Ok(changes), _) => {
-                    notes.extend(cautions(&diff, tree, &changes)?);
-                    let is_exact = self.piece.is_intact()
-                        && *mapping == Mapping::plain(1)
-                        && is_portable(&diff);
-                    let recovered = Recovered { changes, notes, doubts: Vec::new() };
-                    return Ok(if is_exact {
-                        Fit::Exact(recovered)
-                    } else {
-                        Fit::Rewritten(recovered)
-                    });
-                }
-                (Err(_), Ok(_)) => return Ok(Fit::Upstream),
-                (Err(failure), _) if matches!(failure.cause, Cause::Other(_)) => {
-                    return Err(explain::failure(&failure));
-                }
-                _ => {}
+            if let Some(fit) = self.place_exactly(diff, *mapping == Mapping::plain(1), tree)? {
+                return Ok(fit);
             }
         }
-        let (forwards, backwards) =
-            (loose_drift(&sketches, tree, false)?, loose_drift(&sketches, tree, true)?);
-        if backwards.is_some_and(|backwards| forwards.is_none_or(|forwards| backwards < forwards)) {
+        if recover::is_present(&sketches, tree)? {
             return Ok(Fit::Upstream);
         }
-        let mut recovered = recover::recover(&sketches, tree)?;
-        notes.push("its context was recovered from the source".into());
-        recovered.notes.splice(..0, notes);
-        Ok(Fit::Rewritten(recovered))
-    }
-
-    /// Refuses a patch that was cut between two hunks. One that still has git's signature was
-    /// trimmed on purpose, and gets a note.
-    fn shortfall(&self) -> Result<Option<String>> {
-        let Some(shortfall) = explain::shortfall(&self.sketches) else { return Ok(None) };
-        let is_signed = pattern!(r"^-- ?\n\S").is_match(&self.piece.text);
-        if !is_signed || self.piece.layers.contains(&mail::QUOTES) {
-            refuse!("it is truncated: {shortfall}"; "{WHOLE}; if it was trimmed on purpose, delete its diffstat");
-        }
-        Ok(Some(shortfall))
-    }
-}
-
-/// How many lines, in all, the hunks of a sound patch lie from where they say.
-fn drift(diff: &Diff, tree: &Tree) -> Result<usize> {
-    let mut total = 0;
-    for file in &diff.files {
-        let content = tree.draft().subject(file)?.1.unwrap_or_default().bytes;
-        let places = place::all(&lines::of(&content), &file.hunks).unwrap_or_default();
-        total += file
-            .hunks
-            .iter()
-            .zip(places)
-            .map(|(hunk, at)| hunk.old.index().abs_diff(at))
-            .sum::<usize>();
-    }
-    Ok(total)
-}
-
-/// The same for a damaged patch, or for its undoing; none, if a hunk fits nowhere.
-fn loose_drift(patch: &Sketches, tree: &Tree, backwards: bool) -> Result<Option<usize>> {
-    let mut total = 0;
-    for (file, hunks) in patch.files.iter().zip(&patch.hunks) {
-        let file = if backwards { &file.reversed() } else { file };
-        let content = tree.draft().subject(file)?.1;
-        if content.is_some() != file.old.is_some() || file.head.opaque {
-            return Ok(None);
-        }
-        let content = content.unwrap_or_default().bytes;
-        for (hunk, found) in hunks.iter().zip(Fits::find(&content, hunks, backwards).readings) {
-            let said = if backwards { hunk.new } else { hunk.old }.index();
-            let Some(nearest) = found.all.iter().map(|it| it.at.abs_diff(said)).min() else {
-                return Ok(None);
-            };
-            total += nearest;
-        }
-    }
-    Ok(Some(total))
-}
-
-/// What may be wrong with a patch that applies.
-fn cautions(diff: &Diff, tree: &Tree, changes: &Changes) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
-    for file in &diff.files {
-        let content = tree.draft().subject(file)?.1.unwrap_or_default().bytes;
-        if let (Some((old, new)), Some(Some(result))) = (&file.head.blobs, changes.get(file.path()))
-            && recover::is_blob(&content, old)
-            && !recover::is_blob(&result.bytes, new)
+        // Fuzz helps a hunk that has no place, and not a file that is missing.
+        if let Some(diff) = &sound
+            && tree.attempt(diff)?.is_err_and(|failure| !matches!(failure.cause, Cause::Hunk(..)))
         {
-            notes.push(recover::differs_from_index(file));
+            sound = None;
         }
-        let lines = lines::of(&content);
-        let places = place::all(&lines, &file.hunks).unwrap_or_default();
-        for ((hunk, at), number) in file.hunks.iter().zip(places).zip(1..) {
-            let before = hunk.before();
-            let is_anchored = hunk.lines.iter().any(|line| line.kind != Kind::Added);
-            if at != hunk.old.index()
-                && is_anchored
-                && lines.windows(before.len()).filter(|it| *it == before).count() > 1
+        match (recover::recover(&sketches, tree), sound) {
+            (Ok(mut recovered), _) => {
+                recovered.notes.insert(0, "its context was recovered from the source".into());
+                Ok(Fit::Rewritten(recovered))
+            }
+            (Err(error), None) => Err(error),
+            (Err(error), Some(diff)) => match place_with_fuzz(&diff, tree)? {
+                Fuzzed::Placed(changes, why) => {
+                    let notes = vec![format!("it needed fuzz, and is stored exact: {why}")];
+                    let doubts = self.disproved(&diff, tree, &changes)?;
+                    Ok(Fit::Rewritten(Recovered { changes, notes, doubts }))
+                }
+                Fuzzed::Upstream => Ok(Fit::Upstream),
+                Fuzzed::Conflict(problems) => Err(explain::with_fuzz(&error, &problems)),
+            },
+        }
+    }
+
+    /// The fit of a sound patch; none, if the source lacks the very lines of a hunk.
+    fn place_exactly(&self, diff: &Diff, is_p1: bool, tree: &Tree) -> Result<Option<Fit>> {
+        let twins::Placed { diff, is_moved, mut doubts } = twins::check(diff, tree)?;
+        let changes = match presence::of(tree, &diff)? {
+            Presence::Present => return Ok(Some(Fit::Upstream)),
+            Presence::Absent(changes) => changes,
+            Presence::Partly(rest) => {
+                doubts.push("some of its hunks are already applied, and are left out".into());
+                rest
+            }
+            Presence::Unclear(failure) => {
+                doubts.push(failure.to_string());
+                tree.attempt(&diff)?.map_err(|failure| explain::failure(&failure))?
+            }
+            Presence::Misfit(failure) if matches!(failure.cause, Cause::Other(_)) => {
+                return Err(explain::failure(&failure));
+            }
+            Presence::Misfit(_) => return Ok(None),
+        };
+        doubts.extend(self.disproved(&diff, tree, &changes)?);
+        let moved = "a hunk fits several places; it went to the function that it names";
+        let notes = Vec::from_iter(is_moved.then(|| moved.to_owned()));
+        let keeps_bytes =
+            is_p1 && !is_moved && doubts.is_empty() && self.piece.is_intact() && is_portable(&diff);
+        let fit = if keeps_bytes { Fit::Exact } else { Fit::Rewritten };
+        Ok(Some(fit(Recovered { changes, notes, doubts })))
+    }
+
+    /// A doubt for each file that starts as its `index` line says, and ends otherwise.
+    fn disproved(&self, diff: &Diff, tree: &Tree, changes: &Changes) -> Result<Vec<String>> {
+        // In a whole patch whose spaces survived, that shows only that someone edited it.
+        let has_spaces = pattern!(r"^(-- $| \d+ files? changed)").is_match(&self.piece.text);
+        if self.extent == Extent::Whole && self.piece.is_lossless() && has_spaces {
+            return Ok(Vec::new());
+        }
+        let mut doubts = Vec::new();
+        for file in &diff.files {
+            let content = tree.draft().subject(file)?.1.unwrap_or_default().bytes;
+            // Of several diffs of one file, the last gives the result.
+            let last = diff.files.iter().rfind(|other| other.path() == file.path()).unwrap_or(file);
+            if let (Some((old, _)), Some((_, new))) = (&file.head.blobs, &last.head.blobs)
+                && let Some(Some(result)) = changes.get(file.path())
+                && is_blob(&content, old)
+                && !is_blob(&result.bytes, new)
             {
-                let path = file.path().display();
-                notes.push(format!(
-                    "hunk {number} of {path} fits several places; it went to the nearest, line {}",
-                    at + 1
-                ));
+                doubts.push(recover::differs_from_index(file));
             }
         }
+        Ok(doubts)
     }
-    Ok(notes)
 }

@@ -2,9 +2,10 @@
 
 use super::describe::description;
 use super::fit::{Fit, Parsed};
+use super::packaging::Wanted;
 use super::piece::{self, Piece};
 use super::recover::Recovered;
-use super::{Imported, Outcome, explain, one_of, paths};
+use super::{Imported, Outcome, explain, layout, one_of};
 use crate::catalog::{Catalog, RelPath};
 use crate::patch::header::{Header, quote_diffs, without_diffstat};
 use crate::patch::repo;
@@ -14,9 +15,8 @@ use crate::patch::tree::{Changes, Tree};
 use crate::patch::writer::Writer;
 use crate::refuse;
 use crate::support::error::{Status, hinted};
-use crate::support::{files, progress};
-use anyhow::{Context, Result, anyhow};
-use std::path::PathBuf;
+use anyhow::{Result, anyhow};
+use std::collections::BTreeMap;
 
 /// A patch whose diff git is to write.
 struct Rewrite {
@@ -24,6 +24,7 @@ struct Rewrite {
     header: Vec<u8>,
     before: Changes,
     after: Changes,
+    is_doubtful: bool,
 }
 
 pub struct Importer<'a> {
@@ -32,14 +33,27 @@ pub struct Importer<'a> {
     /// The source under the stack and the patches so far.
     pub(super) tree: Tree,
     pub(super) series: Writer,
+    /// The length of the series before this import.
+    old_length: usize,
+    /// The files that the import adds to the stack's folder.
+    added: BTreeMap<RelPath, Vec<u8>>,
     rewrites: Vec<Rewrite>,
+    /// Why a person must check the import, if one must.
+    doubts: Vec<String>,
     pub(super) reports: Vec<Imported>,
 }
 
 impl<'a> Importer<'a> {
     pub(super) fn new(session: &'a Session, source: Source<'a>, tree: Tree) -> Self {
         let (catalog, series) = (session.catalog, Writer::new(session.catalog, &session.stack));
-        Self { catalog, source, tree, series, rewrites: Vec::new(), reports: Vec::new() }
+        let (old_length, (added, rewrites, doubts, reports)) =
+            (series.text.len(), Default::default());
+        Self { catalog, source, tree, series, old_length, added, rewrites, doubts, reports }
+    }
+
+    pub(super) fn put(&mut self, name: &RelPath, bytes: Vec<u8>) {
+        self.series.put(name, bytes.clone());
+        self.added.insert(name.clone(), bytes);
     }
 
     pub(super) fn add_patches(&mut self, patches: Vec<Parsed>) -> Result<()> {
@@ -49,53 +63,36 @@ impl<'a> Importer<'a> {
     }
 
     fn add(&mut self, patch: Parsed) -> Result<()> {
-        if self.is_packaging(&patch) {
+        let wanted = self.wanted_of(&patch);
+        if wanted == Wanted::Unclear {
+            self.doubts.push(
+                "the commit adds a patch file that fits this source, and is taken for a package's: \
+                 that patch is laid out (to add the file itself, list the commit in a series)"
+                    .into(),
+            );
+        }
+        if wanted != Wanted::Commit {
             return self.add_carried(patch);
         }
         let subject = Header::parse(&description(&patch)).subject;
         let name = self.series.free_name(patch.piece.name.as_deref(), &subject);
         match patch.fit(&mut self.source, &self.tree)? {
-            Fit::Upstream => {
+            left_out @ (Fit::Upstream | Fit::Empty) => {
                 let name = patch.piece.name.as_ref().and_then(|it| it.parse().ok()).unwrap_or(name);
-                self.report(&name, &patch.piece, Outcome::Upstream).stored = false;
+                let outcome =
+                    if let Fit::Empty = left_out { Outcome::Empty } else { Outcome::Upstream };
+                self.report(&name, &patch.piece, outcome).stored = false;
                 return Ok(());
             }
             Fit::Exact(Recovered { changes, notes, .. }) => {
                 self.record(&changes)?;
                 self.report(&name, &patch.piece, Outcome::Imported).notes = notes;
-                self.series.put(&name, patch.piece.text);
+                self.put(&name, patch.piece.text);
             }
             Fit::Rewritten(recovered) => self.add_rewritten(&name, &patch, recovered)?,
         }
         self.series.push_line(name.as_str());
         Ok(())
-    }
-
-    /// A source may have patch files of its own, so a patch that adds one need not be packaging.
-    fn is_packaging(&mut self, patch: &Parsed) -> bool {
-        !patch.carried.is_empty()
-            && (!paths::is_at_home(&patch.sketches.files, &self.source)
-                || patch.fit(&mut self.source, &self.tree).is_err())
-    }
-
-    /// Adds the patches that a packaging commit holds for this source.
-    fn add_carried(&mut self, commit: Parsed) -> Result<()> {
-        let is_ours =
-            |it: &Parsed| paths::changes_source(&it.sketches.files, &self.source, &self.tree);
-        let carried = commit.carried.into_iter().collect::<Result<Vec<_>>>();
-        let mut carried = carried.context("the patch inside this packaging commit")?;
-        for bare in carried.iter_mut().filter(|it| it.sketches.header.is_empty()) {
-            bare.sketches.header.clone_from(&commit.sketches.header);
-        }
-        let has_ours = carried.iter().any(is_ours);
-        let is_foreign = |it: &Parsed| {
-            has_ours && !is_ours(it) && it.sketches.files.iter().any(|it| it.head.old.is_some())
-        };
-        let (foreign, ours): (Vec<_>, _) = carried.into_iter().partition(is_foreign);
-        for name in foreign.iter().filter_map(|it| it.piece.name.as_ref()) {
-            progress::warn(format!("{name} is for another project, and is left out"));
-        }
-        self.add_patches(ours)
     }
 
     pub(super) fn add_rewritten(
@@ -105,29 +102,11 @@ impl<'a> Importer<'a> {
         recovered: Recovered,
     ) -> Result<()> {
         self.rewrite_later(name, description(patch), recovered.changes)?;
-        if recovered.doubts.is_empty() {
-            self.report(name, &patch.piece, Outcome::Imported).notes = recovered.notes;
-            return Ok(());
-        }
-        let (owner, draft) = (&self.source.recipe.source.owner, self.write_draft(name)?);
-        let error = anyhow!("a person must check it\n  {}", recovered.doubts.join("\n  "));
-        let hint = format!(
-            "the change is laid out in {0}; put its `+` lines right, then run `oxcart patch import {owner} {0}`",
-            draft.display()
-        );
-        Err(hinted(Status::Conflict, error, hint))
-    }
-
-    /// Lays the last patch out for a person, beside any earlier draft that they may have begun on.
-    fn write_draft(&self, name: &RelPath) -> Result<PathBuf> {
-        let text = render(&self.rewrites[self.rewrites.len() - 1..])?.concat();
-        let folder = self.catalog.target_dir()?.join("import");
-        let (mut path, mut copy) = (folder.join(name), 1);
-        while std::fs::read(&path).is_ok_and(|old| old != text) {
-            copy += 1;
-            path = folder.join(copy.to_string()).join(name);
-        }
-        files::write_atomic(&path, text).map(|()| path)
+        self.report(name, &patch.piece, Outcome::Imported).notes = recovered.notes;
+        self.rewrites.last_mut().expect("one was just added").is_doubtful =
+            !recovered.doubts.is_empty();
+        self.doubts.extend(recovered.doubts.iter().map(|doubt| format!("{name}: {doubt}")));
+        Ok(())
     }
 
     pub(super) fn rewrite_later(
@@ -138,8 +117,14 @@ impl<'a> Importer<'a> {
     ) -> Result<()> {
         let before = self.tree.before(&after)?;
         self.record(&after)?;
-        self.series.put(name, Vec::new());
-        self.rewrites.push(Rewrite { name: name.clone(), header, before, after });
+        self.put(name, Vec::new());
+        self.rewrites.push(Rewrite {
+            name: name.clone(),
+            header,
+            before,
+            after,
+            is_doubtful: false,
+        });
         Ok(())
     }
 
@@ -169,16 +154,37 @@ impl<'a> Importer<'a> {
     pub fn store(mut self) -> Result<Vec<Imported>> {
         if !self.reports.is_empty() && self.reports.iter().all(|report| !report.stored) {
             let names: Vec<_> = self.reports.iter().map(|report| report.name.as_str()).collect();
+            if self.reports.iter().all(|report| report.outcome == Outcome::Empty) {
+                refuse!("{} changes no file of {}", names.join(", "), self.source.label(); "there is nothing to import");
+            }
             refuse!("{} is already applied: upstream or the stack has this change in {}", names.join(", "), self.source.label(); "there is nothing to import; if the patch was made backwards, swap its two sides");
         }
-        let rendered: Vec<_> = self.rewrites.iter().zip(render(&self.rewrites)?).collect();
+        let rewrites = std::mem::take(&mut self.rewrites);
+        let rendered: Vec<_> = rewrites.iter().zip(render(&rewrites)?).collect();
         // The commits of one entry of a series stay apart in its one file.
         for commits in rendered.chunk_by(|one, other| one.0.name == other.0.name) {
             let text = commits.iter().flat_map(|it| it.1.clone()).collect();
-            self.series.put(&commits[0].0.name, text);
+            self.put(&commits[0].0.name, text);
+        }
+        if !self.doubts.is_empty() {
+            return Err(self.lay_out()?);
         }
         self.series.commit(&self.source.tree())?;
         Ok(self.reports)
+    }
+
+    /// Writes the whole import where a person can correct it, and returns the error that says so.
+    fn lay_out(&self) -> Result<anyhow::Error> {
+        let (owner, folder) = (&self.source.recipe.source.owner, self.catalog.target_dir()?);
+        let series = &self.series.text[self.old_length..];
+        let path = layout::write(&folder.join("import"), owner.as_str(), series, &self.added)?;
+        let error = anyhow!("a person must check this import\n  {}", self.doubts.join("\n  "));
+        let hint = format!(
+            "nothing was stored; check or correct what is laid out, then accept it with \
+             `oxcart patch import {owner} {}`",
+            shlex::try_quote(&path.to_string_lossy())?
+        );
+        Ok(hinted(Status::Conflict, error, hint))
     }
 }
 
@@ -189,7 +195,8 @@ fn render(rewrites: &[Rewrite]) -> Result<Vec<Vec<u8>>> {
     let steps: Vec<_> = rewrites.iter().flat_map(|it| [&it.before, &it.after]).collect();
     let diffs = repo::render(&Changes::new(), &steps)?.into_iter().skip(1).step_by(2);
     let patch = |(it, diff): (&Rewrite, _)| {
-        [quote_diffs(&without_diffstat(&it.header)).into_owned(), diff].concat()
+        let signature = if it.is_doubtful { layout::SIGNATURE.into() } else { Vec::new() };
+        [quote_diffs(&without_diffstat(&it.header)).into_owned(), diff, signature].concat()
     };
     Ok(rewrites.iter().zip(diffs).map(patch).collect())
 }

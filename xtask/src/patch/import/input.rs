@@ -69,7 +69,7 @@ impl Place {
                 .into(),
             _ => return None,
         };
-        let plain = [".gz", ".xz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending));
+        let plain = [".gz", ".xz", ".zst", ".base64"].iter().find_map(|it| name.strip_suffix(it));
         Some(plain.unwrap_or(&name).to_owned())
     }
 
@@ -116,7 +116,7 @@ impl Place {
 
     pub fn read(&self, fetcher: &Fetcher) -> Result<Input> {
         let text = self.bytes(fetcher).with_context(|| self.to_string())?;
-        let piece = Piece { text, name: self.name(), ..Piece::default() }.into_written();
+        let piece = Piece::of_file(text, self.name());
         if text::mentions_diff(&piece.text) {
             return Ok(Input::Text(piece));
         }
@@ -142,7 +142,7 @@ impl Place {
             if total > MAX_STACK_BYTES {
                 refuse!("{self}:{}: the series passes the limit of {} MiB", entry.line, MAX_STACK_BYTES >> 20; "split the series");
             }
-            series.entries.push((entry, Piece { text, ..Piece::default() }.into_written()));
+            series.entries.push((entry, Piece::of_file(text, None)));
         }
         let comments = series.text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
         let name = |it: &str| it.trim_start_matches('#').split_whitespace().next()?.parse().ok();
@@ -150,9 +150,7 @@ impl Place {
             if let place @ Self::File(_) = self.beside(&name)
                 && let Some(text) = place.bytes(fetcher).ok().filter(|it| text::mentions_diff(it))
             {
-                series
-                    .disabled
-                    .push((name, Piece { text, ..Piece::default() }.into_written().text));
+                series.disabled.push((name, Piece::of_file(text, None).text));
             }
         }
         Ok(series)

@@ -111,6 +111,13 @@ pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
     Ok(Some(chosen.into_iter().map(open).collect()))
 }
 
+/// A patch in base64 with no mail around it, as Gerrit serves one.
+pub fn bare_base64(text: &[u8]) -> Option<Vec<u8>> {
+    pattern!(r"\A\s*([A-Za-z0-9+/]+\n?)+={0,2}\s*\z").find(text)?;
+    let mail = [b"Content-Transfer-Encoding: base64\n\n", text].concat();
+    mailparse::parse_mail(&mail).ok()?.get_body_raw().ok().filter(|it| mentions_diff(it))
+}
+
 fn content(part: &ParsedMail) -> Result<Vec<u8>> {
     let mut text = part.get_body_raw().context("the mail's encoding is damaged or truncated")?;
     let encoding = part.headers.get_first_value("Content-Transfer-Encoding").unwrap_or_default();

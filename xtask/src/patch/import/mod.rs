@@ -1,28 +1,42 @@
 //! `patch import`: turns patches, in whatever form they arrive, into ones that quilt can push.
 //!
 //! ```text
-//! input -> piece (text, mail) -> fit (paths) -> recover (sketch, align, rebuild, indent) -> importer
+//! input -> piece (text, mail, message, svn)    the layers come off
+//!       -> fit (omitted, diffstat, paths)      each patch finds its files
+//!            sound:   twins                    and its hunks their places
+//!            damaged: recover (sketch, align, rebuild, indent, proof)
+//!       -> importer (series, packaging)        into the stack, or into a layout
 //! ```
 //!
-//! Nothing is written until every patch has its place.
+//! Nothing is written until every patch has its place. A result that rests on a guess comes with a
+//! *doubt*, and one doubt sends the whole import to a person in place of the stack.
 
 mod align;
 mod describe;
+mod diffstat;
 mod explain;
 mod fit;
 mod importer;
 mod indent;
 mod input;
+mod layout;
 mod mail;
+mod message;
+mod omitted;
+mod origin;
+mod packaging;
 mod paths;
 mod piece;
 mod portable;
+mod proof;
 mod rebuild;
 mod recover;
 mod report;
 mod series;
 mod sketch;
+mod svn;
 mod text;
+mod twins;
 
 pub use importer::Importer;
 pub use input::Place;

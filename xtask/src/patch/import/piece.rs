@@ -1,10 +1,11 @@
 //! Peels the layers off a text, one at a time and in whatever order they lie, down to its patches.
 
-use super::{mail, pattern, text};
+use super::{diffstat, mail, message, omitted, pattern, svn, text};
 use crate::patch::header::Header;
 use crate::refuse;
 use anyhow::Result;
 use bstr::ByteSlice;
+use std::rc::Rc;
 
 pub const MAX_LAYERS: usize = 16;
 
@@ -15,7 +16,11 @@ const SAVING: [Layer; 2] =
     [("a byte order mark", text::byte_order_mark), ("carriage returns", text::line_endings)];
 
 /// These may span several messages.
-const PAGE: [Layer; 2] = [("HTML", text::html), ("line numbers", text::line_numbers_apart)];
+const PAGE: [Layer; 3] =
+    [(BASE64, mail::bare_base64), ("HTML", text::html), ("line numbers", text::line_numbers_apart)];
+
+const BASE64: &str = "base64";
+const PACKAGING: &str = "a packaging commit";
 
 const PRESENTATION: [Layer; 6] = [
     ("colours", text::colours),
@@ -38,9 +43,24 @@ pub struct Piece {
     pub trailers: Vec<String>,
     /// The patch files that this one adds, as a packaging commit does.
     pub carried: Vec<Piece>,
+    /// The user's file, whose lines messages count.
+    pub original: Rc<[u8]>,
+    /// What was guessed in taking the layers off.
+    pub doubts: Vec<String>,
+    /// Whether it is a commit that has no diff, and never had one.
+    pub is_empty_commit: bool,
 }
 
 impl Piece {
+    /// A file's bytes, less what an editor does to a file, which moves no line.
+    pub fn of_file(text: Vec<u8>, name: Option<String>) -> Self {
+        let mut piece = Self { text, name, ..Self::default() };
+        while let Some(inner) = piece.under(&SAVING).filter(|it| it.layers.len() <= MAX_LAYERS) {
+            piece = inner;
+        }
+        Self { original: piece.text[..].into(), ..piece }
+    }
+
     /// The `text` that lay under `layer`.
     pub fn without(&self, layer: &'static str, text: Vec<u8>) -> Self {
         let layers = [&self.layers[..], &[layer]].concat();
@@ -49,7 +69,9 @@ impl Piece {
             layers,
             name: self.name.clone(),
             trailers: self.trailers.clone(),
-            carried: Vec::new(),
+            original: self.original.clone(),
+            doubts: self.doubts.clone(),
+            ..Self::default()
         }
     }
 
@@ -59,16 +81,14 @@ impl Piece {
         self.layers.iter().all(harmless) && self.trailers.is_empty()
     }
 
-    fn under(&self, layers: &[Layer]) -> Option<Self> {
-        layers.iter().find_map(|(layer, undo)| Some(self.without(layer, undo(&self.text)?)))
+    /// Whether every layer gives back the very bytes of the hunks that went into it.
+    pub fn is_lossless(&self) -> bool {
+        let exact = [SEVERAL, SAVING[0].0, BASE64, PACKAGING, message::QUOTED_DIFF, omitted::STUBS];
+        self.layers.iter().all(|layer| exact.contains(layer))
     }
 
-    /// Undoes only what an editor does to a file.
-    pub fn into_written(mut self) -> Self {
-        while let Some(piece) = self.under(&SAVING).filter(|it| it.layers.len() <= MAX_LAYERS) {
-            self = piece;
-        }
-        self
+    fn under(&self, layers: &[Layer]) -> Option<Self> {
+        layers.iter().find_map(|(layer, undo)| Some(self.without(layer, undo(&self.text)?)))
     }
 
     /// The patches in the text, in the order in which they apply. A text with none gives itself.
@@ -83,10 +103,17 @@ impl Piece {
         if messages.len() > 1 {
             return self.thread(&messages);
         }
+        if self.is_empty_commit || message::is_empty_commit(&self.text, false) {
+            return Ok(vec![Self { is_empty_commit: true, ..self }]);
+        }
         if let Some(parts) = mail::open(&self)? {
             return peel_all(parts);
         }
         if let Some(piece) = self.under(&PRESENTATION).or_else(|| mail::unquote(&self)) {
+            return piece.peel();
+        }
+        let properties = self.under(&[(svn::PROPERTIES, svn::properties)]);
+        if let Some(piece) = properties.or_else(|| message::without_quoted_diff(&self)) {
             return piece.peel();
         }
         Ok(vec![Self { carried: peel_all(self.added_patches())?, ..self }])
@@ -96,14 +123,15 @@ impl Piece {
     fn thread(&self, messages: &[&[u8]]) -> Result<Vec<Self>> {
         let is_reply = |text: &[u8]| pattern!(r"(?i)^Subject: *(\[[^\]]*\] *)?re:").is_match(text);
         let (replies, posts): (Vec<&[u8]>, _) = messages.iter().partition(|text| is_reply(text));
-        let peel = |texts: &[&[u8]]| {
-            peel_all(texts.iter().map(|text| self.without(SEVERAL, text.to_vec())))
+        let piece = |text: &&[u8]| {
+            // A file that was cut short has lost the end of its last message only.
+            let is_whole = messages.last().is_some_and(|last| !std::ptr::eq(*last, *text));
+            let is_empty_commit = message::is_empty_commit(text, is_whole);
+            Self { is_empty_commit, ..self.without(SEVERAL, text.to_vec()) }
         };
+        let peel = |texts: &[&[u8]]| peel_all(texts.iter().map(piece));
         let mut patches = peel(&posts)?;
-        // A numbered message with no diff was cut short, and must not be passed over.
-        patches.retain(|it| {
-            text::mentions_diff(&it.text) || number(&it.text).is_some_and(|it| it.0 > 0)
-        });
+        patches.retain(Self::is_commit);
         if patches.is_empty() {
             patches = peel(&replies)?;
             patches.retain(|piece| text::mentions_diff(&piece.text));
@@ -131,6 +159,17 @@ impl Piece {
         Ok(patches)
     }
 
+    /// Whether this message of a thread is a commit. A cover letter is none, though it may show a
+    /// diff between two versions. A commit whose diff was cut off must not be passed over.
+    fn is_commit(&self) -> bool {
+        let has_diffstat =
+            || pattern!(r"^---$").is_match(&self.text) && diffstat::summary().is_match(&self.text);
+        match number(&self.text) {
+            Some((number, _)) => number > 0,
+            None => self.is_empty_commit || text::mentions_diff(&self.text) || has_diffstat(),
+        }
+    }
+
     /// Each new file of the diff that is itself a patch, in the order of any series or spec in it.
     fn added_patches(&self) -> Vec<Self> {
         let new_file = pattern!(r"^\+\+\+ (\S+).*\n@@ -0,0 \+1,(\d+) @@.*\n((?:\+.*\n?)+)");
@@ -144,7 +183,7 @@ impl Piece {
             let text = file[3].lines_with_terminator().take(count).flat_map(|line| &line[1..]);
             let name =
                 file[1].rsplit_str("/").next().unwrap_or_default().to_str_lossy().into_owned();
-            let piece = self.without("a packaging commit", text.copied().collect());
+            let piece = self.without(PACKAGING, text.copied().collect());
             found.push(Self { name: Some(name), ..piece });
         }
         let listing = pattern!(r"^\+(?:Patch\d*:)?\s*(?:\S*/)?(\S+)(?: -p\d)?$");
@@ -158,7 +197,7 @@ impl Piece {
     }
 }
 
-/// Not a layer that is worth a word.
+/// The layer of a message that was one of several in its file. Reports leave it out.
 pub const SEVERAL: &str = "";
 
 fn peel_all(pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Piece>> {

@@ -24,6 +24,8 @@ pub struct Rebuilt {
     pub bytes: Vec<u8>,
     /// The lines whose indentation is not what the patch gave, counted from 1.
     pub reindented: Vec<usize>,
+    /// The added lines that are not blank.
+    pub added: Vec<usize>,
     /// The added lines that were joined from several.
     pub joined: Vec<usize>,
 }
@@ -100,6 +102,7 @@ pub fn rebuild(
                     _ => sent.clone(),
                 };
                 rebuilt.reindented.extend((line != sent).then_some(lines.len() + 1));
+                rebuilt.added.extend((!line.trim_ascii().is_empty()).then_some(lines.len() + 1));
                 rebuilt.joined.extend((step.rows > 1).then_some(lines.len() + 1));
                 if !hunk.rows[step.row + step.rows - 1].unended {
                     line.extend((crlf && !line.ends_with(b"\r")).then_some(b'\r'));
@@ -134,8 +137,7 @@ fn indented(
 ) -> Vec<u8> {
     // A line that only moved has the spaces inside it back.
     let words = squash(sent);
-    let words =
-        old.iter().find(|line| squash(line) == words).map_or(&words[..], |it| it.trim_ascii());
+    let words = old.iter().find(|line| squash(line) == words).unwrap_or(&sent).trim_ascii();
     let is_directive = |line: &[u8]| matches!(line, [b'#', b'a'..=b'z', ..]);
     let is_alike = |line: &&[u8]| {
         let line = line.trim_ascii();

@@ -3,13 +3,15 @@
 use super::align::{self, MAX_READINGS, Reading, Readings, squash};
 use super::rebuild::{Margins, Rebuilt, pairs, rebuild};
 use super::sketch::{Sketch, Sketches};
-use super::{explain, indent, pattern};
-use crate::patch::diff::{FileDiff, Hunk, Kind, Line, Range};
+use super::twins::{self, Function};
+use super::{explain, indent, pattern, proof};
+use crate::patch::diff::{FileDiff, Hunk, Kind, Line, Move, Range};
 use crate::patch::lines;
+use crate::patch::presence::{self, Match, State, is_blob};
 use crate::patch::tree::{Changes, Failure, Tree};
 use crate::refuse;
 use anyhow::Result;
-use sha1::{Digest, Sha1};
+use bstr::ByteSlice;
 
 #[derive(Debug, Default)]
 pub struct Recovered {
@@ -59,12 +61,50 @@ impl<'a> Fits<'a> {
     }
 }
 
-/// Whether git's name for `content` starts with `id`.
-pub fn is_blob(content: &[u8], id: &str) -> bool {
-    let digest =
-        Sha1::new().chain_update(format!("blob {}\0", content.len())).chain_update(content);
-    hex::encode(digest.finalize()).starts_with(id)
-        || content.is_empty() && id.trim_matches('0').is_empty()
+/// What `content` has of each damaged hunk, by the test that a sound one gets.
+pub fn states(content: &[u8], hunks: &[Sketch]) -> Vec<State> {
+    let sides = [false, true].map(|backwards| Fits::find(content, hunks, backwards));
+    let text = &sides[0].lines;
+    let mut offset = 0;
+    let state = |(index, hunk): (usize, &Sketch)| {
+        let expected = hunk.old.index().saturating_add_signed(offset);
+        let [before, after] = sides.each_ref().map(|side| {
+            let nearest = side.readings[index].all.iter().min_by_key(|it| it.at.abs_diff(expected));
+            nearest.map(|it| Match { lines: &text[it.at..it.end()], at: it.at })
+        });
+        let state = presence::weigh(text, [before, after], expected, &hunk.heading);
+        if let Some(Match { lines, at }) = if state == State::Present { after } else { before } {
+            offset = (at + lines.len()) as isize - (hunk.old.index() + hunk.old.count) as isize;
+        }
+        state
+    };
+    hunks.iter().enumerate().map(state).collect()
+}
+
+/// Whether `tree` has all of a damaged patch already.
+pub fn is_present(patch: &Sketches, tree: &Tree) -> Result<bool> {
+    let mut all = Vec::new();
+    for (file, hunks) in patch.files.iter().zip(&patch.hunks) {
+        let (old, new) = (tree.draft().subject(file)?.1, tree.draft().subject(&file.reversed())?.1);
+        let is_done = new.is_some() == file.new.is_some()
+            && (file.head.moved != Some(Move::Rename) || old.is_none())
+            && new.iter().all(|new| file.head.new_mode.is_none_or(|mode| mode == new.mode));
+        let content = new.unwrap_or_default().bytes;
+        if !is_done {
+            return Ok(false);
+        } else if hunks.is_empty() || file.new.is_none() {
+            all.push(State::Present);
+        } else if file.old.is_none() {
+            let fits = Fits::find(&content, hunks, true);
+            let is_all = |it: &Reading| it.at == 0 && it.end() == fits.lines.len();
+            let is_there = fits.readings[0].all.iter().any(is_all);
+            all.push(if is_there { State::Present } else { State::Absent });
+        } else {
+            all.extend(states(&content, hunks));
+        }
+    }
+    Ok(all.contains(&State::Present)
+        && all.iter().all(|state| matches!(state, State::Present | State::Either)))
 }
 
 /// Whether no line of the patch has more than one space before its text.
@@ -142,43 +182,105 @@ impl Recovered {
         let expected = file.head.blobs.as_ref().filter(|(old, _)| is_blob(&content, old));
         let proven = expected
             .and_then(|(_, new)| choices.iter().map(build).find(|it| is_blob(&it.bytes, new)));
-        let rebuilt = match proven {
-            Some(rebuilt) => rebuilt,
+        let (rebuilt, is_proven) = match proven {
+            Some(rebuilt) => (rebuilt, true),
             None => {
                 explain::require_one_place(file.path(), hunks, fits, &choices)?;
+                let too_many =
+                    choices.len() > MAX_READINGS || fits.readings.iter().any(|it| it.too_many);
                 // Diffs have three lines of context, and changes that look adjacent mostly are.
                 let oddity = |choice: &Vec<&Reading>| {
-                    let width = |it: &&&Reading| it.context().0.max(it.context().1) != 3;
-                    (
-                        choice.iter().filter(width).count(),
-                        choice.iter().map(|it| it.blocks()).sum::<usize>(),
-                    )
+                    let widths = choice.iter().filter(|it| it.context().0.max(it.context().1) != 3);
+                    let splits =
+                        choice.iter().zip(hunks).filter(|(it, hunk)| it.splits_statement(hunk));
+                    (widths.count(), splits.count())
                 };
-                let (least, count) = (choices.iter().map(oddity).min(), choices.len());
-                let is_split = |choice: &Vec<&Reading>| {
-                    Some(oddity(choice)) > least && Some(oddity(choice).0) == least.map(|it| it.0)
-                };
-                if choices.iter().any(is_split) {
-                    self.notes.push(format!("{path}: a lost blank line may have lain between changed lines; they are kept together"));
-                }
+                let least = choices.iter().map(oddity).min();
                 choices.retain(|choice| Some(oddity(choice)) == least);
-                let rebuilt = build(&choices[0]);
-                let too_many = count > MAX_READINGS || fits.readings.iter().any(|it| it.too_many);
-                if too_many
-                    || choices[1..].iter().any(|choice| build(choice).bytes != rebuilt.bytes)
-                {
-                    self.doubts.push(format!("{path}: the patch lost its blank lines, and added lines fit on either side of one"));
+                choices.sort_by_key(|choice| choice.iter().map(|it| it.blocks()).sum::<usize>());
+                let guess = build(&choices[0]);
+                let unit = indent::unit(&fits.lines);
+                let search = |(_, new): &(_, String)| {
+                    proof::reindent(&guess.bytes, &guess.added, &unit, new)
+                };
+                match expected.filter(|_| !matches!(margins, Margins::Intact)).and_then(search) {
+                    Some(bytes) => (Rebuilt { bytes, ..guess }, true),
+                    None => {
+                        if too_many || choices[1..].iter().any(|it| build(it).bytes != guess.bytes)
+                        {
+                            self.doubts.push(format!(
+                                "{path}: the patch lost its blank lines, and added lines fit on \
+                                 either side of one"
+                            ));
+                        }
+                        match expected {
+                            Some(_) => self.doubts.push(differs_from_index(file)),
+                            None => self.weigh_places(file, hunks, fits, &choices[0]),
+                        }
+                        (guess, false)
+                    }
                 }
-                if !rebuilt.joined.is_empty() {
-                    self.doubts
-                        .push(format!("{path}: added {} arrived wrapped", ranges(&rebuilt.joined)));
-                }
-                self.notes.extend(expected.map(|_| differs_from_index(file)));
-                rebuilt
             }
         };
+        if !is_proven {
+            self.weigh_added_lines(file, &rebuilt, margins, hunks, &content);
+        }
         self.weigh_margins(file, &rebuilt, margins, hunks);
         Ok(rebuilt.bytes)
+    }
+
+    /// A hunk's one place may be a copy of the place that its author meant.
+    fn weigh_places(&mut self, file: &FileDiff, hunks: &[Sketch], fits: &Fits, at: &[&Reading]) {
+        let states = states(&fits.lines.concat(), hunks);
+        for (index, (hunk, reading)) in hunks.iter().zip(at).enumerate() {
+            let function =
+                twins::function(&fits.lines, reading.at, reading.context().0, &hunk.heading);
+            let why = match (function, states[index]) {
+                (Function::Other(why), _) => why,
+                (_, State::Twin) => "fits, but not in its function".into(),
+                (_, State::Present) => "may be there already".into(),
+                (_, State::Either) if !states.contains(&State::Absent) => {
+                    "may be there already".into()
+                }
+                _ => continue,
+            };
+            self.doubts.push(format!("hunk {} of {} {why}", index + 1, file.path().display()));
+        }
+    }
+
+    /// The source cannot show what an added line was, beyond its indentation.
+    fn weigh_added_lines(
+        &mut self,
+        file: &FileDiff,
+        rebuilt: &Rebuilt,
+        margins: Margins,
+        hunks: &[Sketch],
+        old: &[u8],
+    ) {
+        let path = file.path().display();
+        if !rebuilt.joined.is_empty() {
+            self.doubts.push(format!("{path}: added {} arrived wrapped", ranges(&rebuilt.joined)));
+        }
+        let mut rows = hunks.iter().flat_map(|hunk| &hunk.rows);
+        let keeps_inner_spaces = rows.any(|row| pattern!(r"\w\S*(  +|\t)\S").is_match(&row.text));
+        if !matches!(margins, Margins::Collapsed { .. }) || keeps_inner_spaces {
+            return;
+        }
+        let text = lines::of(&rebuilt.bytes);
+        let has_new_string = |number: &usize| {
+            let tokens = pattern!(r#"//.*|/\*.*?(\*/|$)|"(\\.|[^"\\])*"|\B'(\\.|[^'\\])*'\B"#);
+            let mut tokens = tokens.find_iter(text[number - 1]).map(|it| it.as_bytes());
+            tokens.any(|it| {
+                it[0] != b'/' && it != b"' '" && it.contains(&b' ') && !old.contains_str(it)
+            })
+        };
+        let strings: Vec<_> = rebuilt.added.iter().copied().filter(has_new_string).collect();
+        if !strings.is_empty() {
+            self.doubts.push(format!(
+                "{path}: the patch lost its runs of spaces, which a string on {} may have had",
+                ranges(&strings)
+            ));
+        }
     }
 
     fn weigh_margins(
@@ -212,7 +314,7 @@ impl Recovered {
 
 pub fn differs_from_index(file: &FileDiff) -> String {
     format!(
-        "{}: the result is not the file that the patch's `index` line names; review it",
+        "{}: the result is not the file that the patch's `index` line names",
         file.path().display()
     )
 }

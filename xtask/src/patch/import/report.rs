@@ -13,6 +13,8 @@ pub enum Outcome {
     PartlyUpstream,
     /// The stack has this very entry.
     Present,
+    /// The commit changes no file of the source.
+    Empty,
 }
 
 #[derive(Debug, Serialize)]

@@ -4,11 +4,12 @@ use super::fit::{Fit, Parsed};
 use super::input::Series;
 use super::paths::{self, Mapping};
 use super::piece::Piece;
-use super::{Importer, Outcome, explain};
+use super::{Importer, Outcome, explain, parse, svn, twins};
 use crate::catalog::stack::Entry;
-use crate::patch::diff::{Diff, FileDiff};
+use crate::patch::diff::Diff;
+use crate::patch::presence::{self, Presence};
 use crate::patch::series;
-use crate::patch::tree::{Changes, Tree};
+use crate::patch::tree::Changes;
 use crate::refuse;
 use crate::support::error::Hint;
 use anyhow::{Context, Result};
@@ -29,7 +30,7 @@ impl Importer<'_> {
         lines.iter().flatten().for_each(|line| self.series.push_line(line));
         for (name, bytes) in series.disabled {
             if !self.series.is_taken(&name) {
-                self.series.put(&name, bytes);
+                self.put(&name, bytes);
             }
         }
         Ok(())
@@ -51,94 +52,83 @@ impl Importer<'_> {
         let parsed = parsed.filter(|diff| !diff.files.is_empty() || piece.text.is_empty());
         let is_readable = parsed.is_some();
         if let Some(diff) = parsed.map(|diff| if entry.reverse { diff.reversed() } else { diff }) {
-            let settled = match self.tree.attempt(&diff)? {
-                Ok(changes) if diff.files.iter().any(|file| file.head.binary) => {
-                    *line = as_plain;
-                    self.report(name, &piece, Outcome::Imported);
-                    self.rewrite_later(name, diff.header, changes)?;
-                    return Ok(());
+            let placed = twins::check(&diff, &self.tree)?;
+            let is_plain = !placed.is_moved
+                && placed.doubts.is_empty()
+                && !self.is_misread(entry, &piece, &diff);
+            let settled = match presence::of(&self.tree, &diff)? {
+                Presence::Present => Some((Outcome::Upstream, Changes::new())),
+                Presence::Absent(changes) if is_plain => Some((Outcome::Imported, changes)),
+                Presence::Partly(rest) if is_plain => Some((Outcome::PartlyUpstream, rest)),
+                Presence::Unclear(failure) | Presence::Misfit(failure) if entry.reverse => {
+                    return Err(explain::failure(&failure));
                 }
-                Ok(changes) => Ok((Outcome::Imported, changes)),
-                Err(_) if self.tree.has(&diff)? => Ok((Outcome::Upstream, Changes::new())),
-                Err(failure) => remainder(&self.tree, &diff)?
-                    .map(|it| (Outcome::PartlyUpstream, it))
-                    .ok_or(failure),
+                _ => None,
             };
-            match settled {
-                Ok((outcome, changes)) => {
-                    self.tree.record(&changes);
-                    self.report(name, &piece, outcome);
-                    self.series.put(name, piece.text);
-                    return Ok(());
+            if let Some((outcome, changes)) = settled {
+                self.report(name, &piece, outcome);
+                if outcome == Outcome::Imported && diff.files.iter().any(|file| file.head.binary) {
+                    *line = as_plain;
+                    return self.rewrite_later(name, diff.header, changes);
                 }
-                Err(failure) if entry.reverse => return Err(explain::failure(&failure)),
-                Err(_) => {}
+                self.tree.record(&changes);
+                self.put(name, piece.text);
+                return Ok(());
             }
         }
-        if self.mend_entry(entry, piece.clone())? {
+        let outcome = self.mend_entry(entry, piece.clone())?;
+        if outcome == Outcome::Imported {
             *line = as_plain;
             return Ok(());
         }
         // With a file in it that is no patch, even `bump` could not read the stack.
-        self.report(name, &piece, Outcome::Upstream).stored = is_readable;
+        self.report(name, &piece, outcome).stored = is_readable;
         match is_readable {
-            true => self.series.put(name, piece.text),
+            true => self.put(name, piece.text),
             false => *line = None,
         }
         Ok(())
     }
 
-    /// Adds an entry that quilt could not push as it is, written for `-p1`, unless upstream has it all.
-    /// Says whether it did.
-    fn mend_entry(&mut self, entry: &Entry, piece: Piece) -> Result<bool> {
+    /// Whether quilt would pass over a change that the entry names, or apply a diff that it quotes.
+    fn is_misread(&self, entry: &Entry, piece: &Piece, as_quilt_reads: &Diff) -> bool {
+        let Ok(commits) = parse(piece.clone()) else { return false };
+        let mapping = Mapping::plain(entry.strip);
+        let mut omissions = commits.iter().flat_map(|commit| &commit.omissions);
+        let files = commits.iter().map(|commit| commit.sketches.files.len());
+        files.sum::<usize>() != as_quilt_reads.files.len()
+            || commits.iter().any(|commit| commit.piece.layers.contains(&svn::PROPERTIES))
+            || omissions.any(|omission| omission.matters(&mapping, &self.source, &self.tree))
+    }
+
+    /// Adds an entry that quilt could not push as it is, written for `-p1`, unless it has nothing to
+    /// do: it is then upstream, or empty.
+    fn mend_entry(&mut self, entry: &Entry, piece: Piece) -> Result<Outcome> {
         if entry.reverse {
-            refuse!("it is damaged, and is to be applied backwards"; "{}", explain::WHOLE);
+            refuse!("it is to be applied backwards, and is damaged, incomplete or fits several places"; "{}", explain::WHOLE);
         }
-        let reported = self.reports.len();
+        let (reported, mut idle) = (self.reports.len(), Outcome::Empty);
         let (mut notes, pieces) = (Vec::new(), piece.peel().hint(explain::WHOLE)?);
         for piece in pieces {
             let parsed = Parsed::new(piece)?;
             let (files, said) = (&parsed.sketches.files, Mapping::plain(entry.strip));
-            let as_said =
-                paths::require_inside(files).and_then(|()| parsed.fit_as(&said, &self.tree));
+            let as_said = paths::require_inside(files)
+                .and_then(|()| parsed.fit_as(&said, &self.source, &self.tree));
             match as_said.or_else(|_| parsed.fit(&mut self.source, &self.tree))? {
                 Fit::Exact(it) | Fit::Rewritten(it) => {
                     self.add_rewritten(&entry.name, &parsed, it)?
                 }
                 Fit::Upstream => {
+                    idle = Outcome::Upstream;
                     notes.push("a commit in it is already applied, and is left out".into())
                 }
+                Fit::Empty => notes.push("a commit in it changes no file, and is left out".into()),
             }
         }
         let mut commits = self.reports.split_off(reported).into_iter();
-        let Some(mut first) = commits.next() else { return Ok(false) };
+        let Some(mut first) = commits.next() else { return Ok(idle) };
         first.notes.extend(commits.flat_map(|commit| commit.notes).chain(notes));
         self.reports.push(first);
-        Ok(true)
+        Ok(Outcome::Imported)
     }
-}
-
-/// What is left of `diff` to do, if each of its hunks either applies or is in `tree` already.
-fn remainder(tree: &Tree, diff: &Diff) -> Result<Option<Changes>> {
-    let (mut tree, mut all, mut is_partly_there) = (tree.clone(), Changes::new(), false);
-    let alone = |file: &FileDiff| -> Vec<FileDiff> {
-        if file.hunks.len() < 2 || file.head.moved.is_some() {
-            return vec![file.clone()];
-        }
-        let bare =
-            FileDiff { lead: Vec::new(), text: Vec::new(), hunks: Vec::new(), ..file.clone() };
-        file.hunks.iter().map(|it| FileDiff { hunks: vec![it.clone()], ..bare.clone() }).collect()
-    };
-    for file in diff.files.iter().flat_map(alone) {
-        let part = Diff { files: vec![file], ..Diff::default() };
-        match tree.attempt(&part)? {
-            Ok(changes) => {
-                tree.record(&changes);
-                all.extend(changes);
-            }
-            Err(_) if tree.has(&part)? => is_partly_there = true,
-            Err(_) => return Ok(None),
-        }
-    }
-    Ok(is_partly_there.then_some(all))
 }

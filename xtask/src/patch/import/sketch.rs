@@ -3,6 +3,7 @@
 use super::pattern;
 use crate::patch::diff::{Cursor, FileDiff, Head, Range};
 use anyhow::{Result, bail};
+use bstr::ByteSlice;
 
 /// A hunk as it arrived.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,8 @@ pub struct Sketch {
     pub rows: Vec<Row>,
     /// Where the hunk starts in the patch, counted from 1.
     pub line: usize,
+    /// The text after the second `@@`, which may name the hunk's function.
+    pub heading: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,7 +60,9 @@ impl Sketches {
                 continue;
             };
             if let Some((old, new)) = Range::pair(line) {
-                hunks.push(Sketch { old, new, rows: Vec::new(), line: start + 1 });
+                let heading =
+                    line.splitn_str(3, "@@").nth(2).unwrap_or_default().trim_ascii().into();
+                hunks.push(Sketch { old, new, rows: Vec::new(), line: start + 1, heading });
             } else if opens_context_form {
                 hunks.push(from_context_form(&mut cursor)?);
             } else if let Some(hunk) = hunks.last_mut() {
@@ -106,7 +111,7 @@ fn from_context_form(cursor: &mut Cursor) -> Result<Sketch> {
     }
     rows.extend(after);
     let range = |range: Range| if range.start == 0 { Range::default() } else { range };
-    Ok(Sketch { old: range(old), new: range(new), rows, line })
+    Ok(Sketch { old: range(old), new: range(new), rows, line, heading: Vec::new() })
 }
 
 /// One half's range, and its lines in the unified form, with `mark` on those that change.

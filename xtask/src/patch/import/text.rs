@@ -33,6 +33,11 @@ pub fn prefix(text: &[u8]) -> Option<(&[u8], usize)> {
     Some((prefix.as_bytes(), prefix.start()))
 }
 
+/// The number, from 1, of the line that holds byte `at`.
+pub fn line_at(text: &[u8], at: usize) -> usize {
+    text[..at].find_iter("\n").count() + 1
+}
+
 pub fn byte_order_mark(text: &[u8]) -> Option<Vec<u8>> {
     let (encoding, length) = encoding_rs::Encoding::for_bom(text)?;
     if encoding == encoding_rs::UTF_8 {

@@ -1,0 +1,78 @@
+//! Tells a commit's message from its diff, where the message quotes a diff or there is no diff.
+
+use super::piece::Piece;
+use super::{diffstat, pattern, text};
+use crate::patch::diff::Diff;
+use crate::patch::header::quote_diffs;
+
+pub const QUOTED_DIFF: &str = "a diff in its message";
+
+/// The commit with `>` before the lines of any diff that its message shows. `git am` and GNU patch
+/// would apply that diff too.
+pub fn without_quoted_diff(piece: &Piece) -> Option<Piece> {
+    let first = pattern!(&format!("^{}", text::STRUCTURE)).find(&piece.text)?.start();
+    let counted = end_by_diffstat(&piece.text, first);
+    let (end, is_certain) = counted.or_else(|| Some((end_by_form(&piece.text, first)?, false)))?;
+    let (message, diff) = piece.text.split_at(end);
+    let quoted = quote_diffs(message);
+    let quoted = pattern!(r"^\*{15}").replace_all(&quoted, b"> $0");
+    let mut commit = piece.without(QUOTED_DIFF, [&quoted, diff].concat());
+    if !is_certain {
+        let line = piece.line_name(text::line_at(&piece.text, first));
+        commit
+            .doubts
+            .push(format!("{line}: this diff seems to be part of the message, and is left out"));
+    }
+    Some(commit)
+}
+
+/// Where a diffstat ends that stands below the diff at `first`, and whether it counts just the
+/// files that follow it.
+fn end_by_diffstat(text: &[u8], first: usize) -> Option<(usize, bool)> {
+    let summary = diffstat::summary().captures(text)?;
+    let end = summary.get(0)?.end();
+    let diff_follows =
+        pattern!(r"\A.*\n( ?(create|delete|rename|copy|mode) .*\n|\n)*(diff |Index: |--- )");
+    let files = pattern!(r"^diff --git ").find_iter(&text[end..]).count();
+    (end > first && diff_follows.is_match(&text[end..]))
+        .then(|| (end, summary[1] == *files.to_string().as_bytes()))
+}
+
+/// Where the message seems to end, if there is no diffstat and the diff at `first` lies above that.
+fn end_by_form(text: &[u8], first: usize) -> Option<usize> {
+    let (above, below) = text.split_at(first);
+    if pattern!(r"^---$").is_match(above) {
+        return None;
+    }
+    // In a hunk, `---` would be a removed line of two dashes, and no hunk is in the way here.
+    let is_whole = |end: &usize| Diff::parse_unnamed(&text[..*end]).is_ok();
+    let rule = pattern!(r"^---\n\n*(diff |Index: |--- .*\n\+\+\+ )").find(below);
+    let rule = rule.map(|rule| first + rule.start()).filter(is_whole);
+    if rule.is_some() && pattern!(r"^(Subject|Description): ").is_match(above) {
+        return rule;
+    }
+    // git and Mercurial open each file with a `diff` line, and write nothing between two files.
+    if !pattern!(r"\A(From [0-9a-f]{40} |# HG changeset patch)").is_match(text) {
+        return None;
+    }
+    let own = pattern!(r"^diff (--git|-r [0-9a-f]{12}) ").find(text)?.start();
+    if own > first {
+        return Some(own);
+    }
+    let diff = Diff::parse_unnamed(text).ok().filter(|_| text.starts_with(b"From "))?;
+    let is_prose = |lead: &[u8]| pattern!(r"^[A-Za-z].*\n\n\z").is_match(lead);
+    let real = diff.files.iter().rposition(|file| is_prose(&file.lead))?;
+    let lengths = diff.files[..real].iter().map(|file| file.lead.len() + file.text.len());
+    Some(diff.header.len() + lengths.sum::<usize>() + diff.files[real].lead.len())
+}
+
+/// Whether `text` is a commit that changes nothing, and not one that lost its diff. Unless it is
+/// known to be `whole`, it must end with git's signature.
+pub fn is_empty_commit(text: &[u8], whole: bool) -> bool {
+    let is_logged = pattern!(r"\Acommit [0-9a-f]{40}.*\n([A-Z]\w+: .*\n)+( {4}.*\n|\n)*\z");
+    is_logged.is_match(text)
+        || pattern!(r"\AFrom [0-9a-f]{40} ").is_match(text)
+            && !text::mentions_diff(text)
+            && !diffstat::summary().is_match(text)
+            && (whole || diffstat::is_signed(text))
+}
