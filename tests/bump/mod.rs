@@ -6,6 +6,8 @@ mod outdated;
 mod rules;
 mod stacks;
 mod stops;
+mod together;
+mod work;
 
 use crate::support::{Project, Run, tarball};
 use oxcart::patch::repo;

@@ -39,7 +39,10 @@ fn the_url_template_gives_the_archive_and_comments_stay() {
         let requests = server.requests().len();
         from_upstream(&project, &["2.0", "--offline"]).refuses(&["without --offline"]);
         assert_eq!(server.requests().len(), requests);
-        from_upstream(&project, &["2.0"]).succeeds();
+        let pinned =
+            format!("pin: demo-2.0.tar.gz, {} bytes, sha256 {}", new.len(), Digest::of(&new));
+        let origin = format!("from: {}/v2.0.tar.gz", server.url);
+        from_upstream(&project, &["2.0"]).exits(0, &[&pinned, &origin]);
         let pin = project.publish("demo-2.0.tar.gz", &new);
         assert_eq!(project.read("recipes/demo.toml"), saved(recipe("2.0", &pin, &url)));
     }
@@ -86,7 +89,12 @@ fn debian_has_another_major_version_under_another_name() {
     project.write(&path, format!("{real}[build]\nsystem = 'none'\n"));
     let run = |args: &[&str]| Run::of(project.command(args).env("OXCART_ORIGINS", "debian"));
 
-    run(&["bump", name, "18.1.11"]).succeeds();
+    // A recipe that only shares the package's name does not get its archive.
+    project.recipe("spirv-llvm-translator-18", "18.0", &[("a", "a")]);
+    run(&["bump", "spirv-llvm-translator-18", "18.1.11"]).refuses(&["may be another project"]);
+    std::fs::remove_file(project.dir.join("recipes/spirv-llvm-translator-18.toml")).unwrap();
+
+    run(&["bump", name, "18.1.11"]).exits(0, &["from: Debian's package spirv-llvm-translator-18="]);
     let written: toml::Table = project.read(&path).parse().unwrap();
     assert_eq!(written["source"]["debian"]["package"].as_str(), Some("spirv-llvm-translator-18"));
     assert_eq!(

@@ -189,6 +189,12 @@ fn lines_that_upstream_deleted_are_not_moved() {
 }
 
 #[test]
+fn lines_that_upstream_moved_are_not_taken_for_deleted() {
+    let moved = [(TEN, ""), ("  step_18(", &format!("{TEN}  step_18(")[..])];
+    check(&moved[..1], &moved, Stops(&["a.c:10"], None));
+}
+
+#[test]
 fn one_line_changed_by_both_stops_and_shows_both_sides() {
     check(
         &[CHANGE],

@@ -104,6 +104,30 @@ fn a_round_trip_restores_the_recipe_and_the_stack() {
 }
 
 #[test]
+fn a_dropped_patch_does_not_come_back_unasked() {
+    let (one, two) = (change("a.c", "step_2(", "one("), change("a.c", "step_18(", "two("));
+    for (answer, series) in [("--skip", "1.patch\n"), ("--continue", "1.patch\n2.patch\n")] {
+        let project = demo(&[("a.c", &lines())], &[("1.patch", &one), ("2.patch", &two)]);
+        bump(&project, "2.0", &[("a.c", &lines()), ("new.c", "int new;\n")], &[]).succeeds();
+        project.run(&["bump", "demo", "1.0"]).succeeds();
+        project.run(&["patch", "drop", "demo", "2.patch"]).succeeds();
+        project.run(&["bump", "demo", "2.0"]).exits(3, &["it may have been dropped"]);
+        project.run(&["bump", answer]).succeeds();
+        assert_eq!(project.read("patches/demo/2.0/series"), series);
+    }
+}
+
+#[test]
+fn a_skipped_patch_is_still_there_on_the_way_back() {
+    let (project, new) = conflicting();
+    let stack = snapshot(&project.dir.join("patches/demo/1.0"));
+    bump(&project, "2.0", &[("a.c", &new)], &[]).exits(3, &[]);
+    project.run(&["bump", "--skip"]).succeeds();
+    project.run(&["bump", "demo", "1.0"]).succeeds();
+    assert_eq!(snapshot(&project.dir.join("patches/demo/1.0")), stack);
+}
+
+#[test]
 fn licences_ties_and_stale_options_are_reported() {
     let project =
         demo(&[("COPYING", "Free.\n"), ("NOTICE", "Thanks.\n"), ("AUTHORS", "Us.\n")], &[]);

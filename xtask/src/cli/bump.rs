@@ -86,6 +86,9 @@ fn lines(report: &Report) -> Vec<String> {
     let shown = stop.filter(|_| report.stop.is_some()).map_or(report.patches.len(), |at| at + 1);
     let (patches, waiting) = report.patches.split_at(shown);
     let mut lines = vec![format!("{} {} -> {}", report.recipe, report.from, report.to)];
+    let pin = &report.pin;
+    lines.push(format!("  pin: {}, {} bytes, sha256 {}", pin.file, pin.size, pin.sha256));
+    lines.extend(report.origin.iter().map(|origin| format!("  from: {origin}")));
     lines.extend(table(patches.iter().map(row)));
     if !waiting.is_empty() {
         let open = waiting.iter().filter(|patch| !patch.conflicts.is_empty()).count();

@@ -95,23 +95,19 @@ impl SourceIndex {
     /// The releases of the recipe's package, or of the one named as the recipe, whatever version
     /// the name ends in: `llvm-toolchain-18` goes with `llvm-toolchain-19`.
     pub fn releases(&self, recipe: &Recipe) -> Vec<DebianRelease> {
-        fn stem(name: &str) -> &str {
-            name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c))
-        }
         let name = debian_package(recipe).map_or(&recipe.name, |debian| &debian.package).as_str();
         let mut releases = Vec::new();
         for record in self.text.split("\n\n") {
             let package = record.lines().find_map(|line| line.strip_prefix("Package: "));
-            let Some(package) = package.filter(|package| stem(package) == stem(name)) else {
+            let Some(package) = package.filter(|package| split(package).0 == split(name).0) else {
                 continue;
             };
-            let number = package[stem(package).len()..].trim_start_matches('-');
             let release = control::parse(record)
                 .pop()
                 .and_then(|record| DebianRelease::parse(&record, &self.codename));
-            releases.extend(
-                release.filter(|release| package == name || release.version().starts_with(number)),
-            );
+            releases.extend(release.filter(|it| {
+                is_same_project((name, recipe.version.as_str()), (package, it.version()))
+            }));
         }
         // The latest revision is the last to leave the archive.
         releases.sort_by(|one, other| {
@@ -119,6 +115,23 @@ impl SourceIndex {
         });
         releases
     }
+}
+
+/// A package's name without the number that it ends in, and that number.
+fn split(name: &str) -> (&str, &str) {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c));
+    (stem, name[stem.len()..].trim_start_matches('-'))
+}
+
+/// Whether two packages, each a name and a version, differ only in the version that the name ends
+/// in. The `4` of `lz4` 1.10 is no version, so that package does not go with `lz`.
+fn is_same_project(one: (&str, &str), other: (&str, &str)) -> bool {
+    let ends_in_version = |(name, version): (&str, &str)| {
+        let rest = version.strip_prefix(split(name).1);
+        split(name).1.is_empty() || rest.is_some_and(|it| !it.starts_with(char::is_numeric))
+    };
+    one.0 == other.0
+        || split(one.0).0 == split(other.0).0 && ends_in_version(one) && ends_in_version(other)
 }
 
 /// The releases among the tags of the recipe's `[upstream]` repository, if it names one and that
@@ -148,6 +161,19 @@ pub fn tagged(fetcher: &Fetcher, recipe: &Recipe) -> Result<Option<Vec<Version>>
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_a_version_may_differ_in_a_package_s_name() {
+        for (one, other, expected) in [
+            (("llvm-toolchain-19", "19.1.7"), ("llvm-toolchain-21", "21.1.8"), true),
+            (("lz4", "1.9"), ("lz4", "1.10"), true),
+            (("lz4", "1.9"), ("lz", "1.10"), false),
+            (("x264", "0.164"), ("x265", "4.1"), false),
+            (("tool", "1.0"), ("tool2", "20.1"), false),
+        ] {
+            assert_eq!(super::is_same_project(one, other), expected, "{one:?} {other:?}");
+        }
+    }
+
     #[test]
     fn versions_have_an_order() {
         let rising = ["1.9", "1.10~rc1", "1.10.rc2", "1.10", "1.10a", "1.10.1", "2", "2025.1"];

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub const PRISTINE: &str = "refs/tags/pristine";
-const BRANCH: &str = "patches";
+pub const BRANCH: &str = "patches";
 
 /// These outrank the source's own `.gitattributes` and the user's, so no byte is ever converted.
 const ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge -whitespace -export-ignore -export-subst\n";

@@ -1,13 +1,15 @@
-//! The trees under `target/edit/`, and the work in them that no patch file holds yet.
+//! The trees under `target/edit/`, and the one test of whether such a tree holds a user's work.
 
-use super::repo::Repo;
+use super::repo::{BRANCH, PRISTINE, Repo};
 use crate::catalog::{Catalog, Name};
 use crate::{refuse, store};
 use anyhow::Result;
+use bstr::ByteSlice;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 /// The last commit whose content is in the catalog.
-pub(super) const SAVED: &str = "refs/oxcart/saved";
+pub const SAVED: &str = "refs/oxcart/saved";
 
 pub fn folder(catalog: &Catalog) -> Result<PathBuf> {
     Ok(catalog.target_dir()?.join("edit"))
@@ -19,7 +21,7 @@ pub fn of(catalog: &Catalog, owner: &Name) -> Result<Repo> {
 }
 
 /// Every tree that has unsaved work, and what that is.
-pub fn with_unsaved_work(catalog: &Catalog) -> Result<Vec<(PathBuf, &'static str)>> {
+pub fn with_unsaved_work(catalog: &Catalog) -> Result<Vec<(PathBuf, String)>> {
     let mut found = Vec::new();
     for dir in store::children(&folder(catalog)?)? {
         let hidden = dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
@@ -34,8 +36,12 @@ pub fn with_unsaved_work(catalog: &Catalog) -> Result<Vec<(PathBuf, &'static str
 /// Refuses if the tree for `owner` has unsaved work.
 pub fn require_saved(catalog: &Catalog, owner: &Name) -> Result<()> {
     let repo = of(catalog, owner)?;
-    if let Some(work) = repo.unsaved_work()? {
-        refuse!("{} has unsaved work: {work}", repo.dir.display(); "keep it with `oxcart patch save {owner}`, or throw it away with `oxcart patch edit {owner} --discard`");
+    let (work, keep) = match repo.unsaved_changes()? {
+        Some(work) => (Some(work.to_owned()), format!("keep it with `oxcart patch save {owner}`")),
+        None => (repo.work_beside_head()?, "keep it by moving that folder elsewhere".to_owned()),
+    };
+    if let Some(work) = work {
+        refuse!("{} has unsaved work: {work}", repo.dir.display(); "{keep}, or throw it away with `oxcart patch edit {owner} --discard`");
     }
     Ok(())
 }
@@ -58,7 +64,12 @@ impl Repo {
     }
 
     /// What would be lost with this tree, if anything would.
-    pub fn unsaved_work(&self) -> Result<Option<&'static str>> {
+    pub fn unsaved_work(&self) -> Result<Option<String>> {
+        self.unsaved_changes()?.map_or_else(|| self.work_beside_head(), |it| Ok(Some(it.into())))
+    }
+
+    /// How the checked-out files and commits differ from what the catalog holds, if they do.
+    fn unsaved_changes(&self) -> Result<Option<&'static str>> {
         if store::children(&self.dir)?.is_empty() {
             return Ok(None);
         }
@@ -68,14 +79,61 @@ impl Repo {
         if let Some(work) = self.uncommitted_work()? {
             return Ok(Some(work));
         }
-        if saved != self.run(&["rev-parse", "HEAD"])? {
-            return Ok(Some("commits that are not in the stack"));
+        let head = self.run(&["rev-parse", "HEAD"])?;
+        Ok((saved != head).then_some("commits that are not in the stack"))
+    }
+
+    /// The first thing of the user's here, apart from the checked-out branch and its files: a
+    /// stash, a branch, a tag, a linked work tree, or a file that git does not track.
+    pub fn work_beside_head(&self) -> Result<Option<String>> {
+        if self.run(&["rev-parse", "--verify", "HEAD"]).is_err() {
+            // A command that was killed before the first commit has checked nothing out.
+            let has_files = store::children(&self.dir)?.iter().any(|it| !it.ends_with(".git"));
+            return Ok(has_files.then(|| "files that are in no commit".to_owned()));
         }
-        let aside = self.run(&["rev-list", "-1", "--branches", "--glob=refs/stas[h]", "^HEAD"])?;
-        if !aside.is_empty() {
-            return Ok(Some("a stash, or commits on another branch"));
+        if let Some(work) = self.other_ref()? {
+            return Ok(Some(work));
         }
-        let ignored = self.run(&["ls-files", "--others", "--directory", "--no-empty-directory"])?;
-        Ok((!ignored.is_empty()).then_some("new files that the source's .gitignore hides"))
+        // A linked tree keeps its commits and its index in this one's `.git`.
+        let trees = self.run(&["worktree", "list", "--porcelain"])?;
+        let mut linked =
+            trees.split_str("\n\n").skip(1).filter(|it| !it.contains_str("\nprunable"));
+        if let Some(path) = linked.find_map(|it| it.lines().next()?.strip_prefix(b"worktree ")) {
+            return Ok(Some(format!("the linked work tree {}", path.as_bstr())));
+        }
+        // This lists ignored files too. A checkout that was killed leaves files that the index
+        // lacks, but the commit has those.
+        let others = self.run(&["ls-files", "-z", "--others"])?;
+        if others.is_empty() {
+            return Ok(None);
+        }
+        let committed = self.run(&["ls-tree", "-rz", "--name-only", "HEAD"])?;
+        let committed: HashSet<_> = committed.split_str("\0").chain([&b""[..]]).collect();
+        let loose = others.split_str("\0").find(|path| !committed.contains(path));
+        Ok(loose.map(|path| {
+            format!("the file {}, which git ignores or does not track", path.as_bstr())
+        }))
+    }
+
+    /// The first ref that oxcart did not make and that is not checked out.
+    fn other_ref(&self) -> Result<Option<String>> {
+        let ours = format!("refs/heads/{BRANCH}");
+        let refs = self.run(&["for-each-ref", "--format=%(HEAD)%(refname)"])?;
+        for name in refs.to_str_lossy().lines().filter_map(|line| line.strip_prefix(' ')) {
+            let work = match name.splitn(3, '/').collect::<Vec<_>>()[1..] {
+                _ if name == PRISTINE || name == SAVED => continue,
+                _ if name == ours && self.run(&["rev-list", "-1", name, "^HEAD"])?.is_empty() => {
+                    continue;
+                }
+                ["stash"] => "a stash".to_owned(),
+                ["heads", branch] => format!("another branch, `{branch}`"),
+                ["tags", tag] => format!("the tag `{tag}`"),
+                // These are copies of what another repository has.
+                ["remotes", _] => continue,
+                _ => format!("the ref `{name}`"),
+            };
+            return Ok(Some(work));
+        }
+        Ok(None)
     }
 }

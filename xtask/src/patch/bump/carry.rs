@@ -1,6 +1,6 @@
 //! Carries one patch from the old tree to the new one, and gives its outcome.
 
-use super::file::{Carrier, Findings, Forms, Subject, Unmerged};
+use super::file::{Carrier, Findings, Forms, Originals, Subject, Unmerged};
 use super::report::{Outcome, Problem, shown};
 use super::sources::Sources;
 use super::stale::Versions;
@@ -29,12 +29,13 @@ pub struct Carried {
     /// For a file of several commits that were merged one by one, what each does now.
     pub commits: Vec<Changes>,
     pub unmerged: Unmerged,
+    pub originals: Originals,
 }
 
 impl Carried {
     pub fn settled(outcome: Outcome, reason: impl Into<String>, merged: Changes) -> Self {
         let changes = Forms { merged, ..Forms::default() };
-        let (problems, commits, unmerged) = Default::default();
+        let (problems, commits, unmerged, originals) = Default::default();
         Self {
             outcome,
             reason: reason.into(),
@@ -43,10 +44,11 @@ impl Carried {
             fixable: false,
             commits,
             unmerged,
+            originals,
         }
     }
 
-    fn conflict(problems: Vec<Problem>, changes: Forms<Changes>, fixable: bool) -> Self {
+    pub fn conflict(problems: Vec<Problem>, changes: Forms<Changes>, fixable: bool) -> Self {
         let more = match problems.len() - 1 {
             0 => String::new(),
             more => format!(" (and {more} more)"),
@@ -138,6 +140,17 @@ impl Rules<'_> {
             return without_base(diff, new, EXACT);
         };
         let (changes, mut found) = self.files(diff, &effect, old, new)?;
+        let originals = std::mem::take(&mut found.originals);
+        Ok(Carried { originals, ..Self::conclude(diff, changes, found, new)? })
+    }
+
+    /// The outcome of a commit, from what was found in its files.
+    fn conclude(
+        diff: &Diff,
+        changes: Forms<Changes>,
+        mut found: Findings,
+        new: &Tree,
+    ) -> Result<Carried> {
         let only_upstream = found.upstream > 0 && found.rest.is_empty();
         if found.problems.is_empty() && only_upstream {
             return Ok(Carried::settled(Outcome::Upstream, PRESENT, Changes::new()));
@@ -164,6 +177,15 @@ impl Rules<'_> {
                 Forms { fixed: Changes::new(), ..changes },
                 true,
             ));
+        }
+        // A patch's edits belong together. The rest of it is sure to fit a part that upstream took
+        // letter for letter, but not one that upstream wrote in its own way.
+        if !found.reworked.is_empty() {
+            for problem in &mut found.reworked {
+                problem.cause = format!("upstream has {share}, but these in another form");
+                problem.fix = vec!["(leave these lines out, and keep the rest)".to_owned()];
+            }
+            return Ok(Carried::conflict(found.reworked, changes, true));
         }
         if presence::applies(new, diff)?.is_some_and(|exact| exact == changes.merged) {
             return Ok(Carried::settled(Outcome::Clean, EXACT, changes.merged));

@@ -1,17 +1,22 @@
 //! Carries a whole stack, in memory. Nothing here writes a file.
 
 use super::carry::{self, Carried, Rules};
+use super::file::Forms;
 use super::memory::Memory;
-use super::report::{Outcome, PatchReport};
+use super::nesting;
+use super::report::{Outcome, PatchReport, Problem};
 use super::sources::Sources;
 use super::state::Decisions;
 use crate::catalog::Stack;
 use crate::catalog::stack::Patch;
+use crate::patch::apply;
 use crate::patch::diff::Diff;
 use crate::patch::header::without_diffstat;
+use crate::patch::presence::{self, Presence};
 use crate::patch::tree::{Changes, Tree};
-use crate::patch::{apply, presence};
-use anyhow::Result;
+use crate::support::digest::Digest;
+use crate::support::error::{Status, hinted};
+use anyhow::{Result, anyhow};
 
 /// A stack with its patches parsed.
 #[derive(Default)]
@@ -54,6 +59,24 @@ impl Step<'_> {
         matches!(self.carried.outcome, Outcome::Clean | Outcome::Merged)
     }
 
+    /// Refuses `changes` that a person made in place of this patch's, if they leave half of a pair.
+    pub fn require_nesting(&self, changes: &Changes) -> Result<()> {
+        for (path, result) in changes {
+            // A file that the patch creates has no earlier text to show how it should be read.
+            let (Some(upstream), Some(result)) = (self.before.get(path)?, result) else { continue };
+            let [base, patched] = self.carried.originals.get(path).cloned().unwrap_or_default();
+            let texts = [&base, &patched, &upstream, result].map(|file| &file.bytes[..]);
+            if let Some(broken) = nesting::check(path, texts).filter(|_| !result.bytes.contains(&0))
+            {
+                let place = Problem::new(path, Some(broken.line), "").place;
+                let hint = "mend it in the tree, and run `oxcart bump --continue`; if the text is \
+                    right as it is, --skip saves it as a file for `oxcart patch import`";
+                return Err(hinted(Status::Conflict, anyhow!("{place}: {}", broken.cause), hint));
+            }
+        }
+        Ok(())
+    }
+
     pub fn report(&self) -> PatchReport {
         PatchReport {
             name: self.patch.entry.name.clone(),
@@ -69,11 +92,11 @@ impl Step<'_> {
 /// The fate of each patch of `stack`. Past an open conflict, it is a forecast.
 ///
 /// `existing` is the stack that the new version has already, if it was the recipe's before. Its
-/// patches that `stack` lacks, such as a backport that a later version did not need, keep their places.
+/// patches that `stack` lacks keep their places, if a bump left them behind.
 pub fn run<'a>(
     rules: &Rules,
     sources: &Sources,
-    [stack, existing]: [&'a Parsed; 2],
+    stacks @ [stack, existing]: [&'a Parsed; 2],
     memory: &Memory,
     decisions: &Decisions,
 ) -> Result<Vec<Step<'a>>> {
@@ -91,14 +114,22 @@ pub fn run<'a>(
     for (patch, diff) in order {
         let carried = match stack.find(patch) {
             Some(_) => rules.carry(diff, &mut old, &new)?,
-            None => carry::without_base(diff, &new, &kept)?,
+            None => {
+                let carried = carry::without_base(diff, &new, &kept)?;
+                let was_left_behind = memory.left_behind.contains(&Digest::of(&patch.bytes))
+                    || matches!(presence::of(&old, diff)?, Presence::Present);
+                match carried.outcome {
+                    Outcome::Clean if !was_left_behind => dropped_since(patch, carried, stacks),
+                    _ => carried,
+                }
+            }
         };
         let verbatim = (carried.outcome == Outcome::Clean).then_some(patch);
         let mut step = Step { patch, diff, before: new.clone(), carried, skipped: false, verbatim };
         if step.is_open() {
             decide(&mut step, decisions)?;
         }
-        if let Some((twin, twin_diff)) = existing.find(patch)
+        if let Some((twin, twin_diff)) = stack.find(patch).and(existing.find(patch))
             && let Some(changes) = presence::applies(&new, twin_diff)?
         {
             if twin.bytes != patch.bytes && memory.descends(patch, twin) {
@@ -115,6 +146,19 @@ pub fn run<'a>(
     Ok(steps)
 }
 
+/// The conflict for a patch that only the new version's stack has, and that no bump is known to
+/// have left behind. The user may have dropped it, or may keep it for this version alone.
+fn dropped_since(patch: &Patch, carried: Carried, [stack, existing]: [&Parsed; 2]) -> Carried {
+    let cause = format!(
+        "{} lacks this patch, so it may have been dropped: --skip drops it here too, and \
+         --continue keeps it",
+        stack.stack.path
+    );
+    let place = format!("{}:{}", existing.stack.path, patch.entry.line);
+    let changes = Forms { marked: carried.changes.merged.clone(), ..carried.changes };
+    Carried::conflict(vec![Problem { place, cause, ..Problem::default() }], changes, false)
+}
+
 /// Settles a conflict as a person did, if one has, and that still applies.
 fn decide(step: &mut Step, decisions: &Decisions) -> Result<()> {
     let Some(diff) = decisions.of(step.patch) else { return Ok(()) };
@@ -125,7 +169,9 @@ fn decide(step: &mut Step, decisions: &Decisions) -> Result<()> {
         let as_it_was =
             presence::applies(&step.before, step.diff)?.is_some_and(|exact| exact == changes);
         step.verbatim = as_it_was.then_some(step.patch);
-        step.carried = Carried::settled(Outcome::Merged, "resolved by hand", changes);
+        let originals = std::mem::take(&mut step.carried.originals);
+        step.carried =
+            Carried { originals, ..Carried::settled(Outcome::Merged, "resolved by hand", changes) };
     }
     Ok(())
 }

@@ -45,12 +45,51 @@ impl Desk {
         Ok(())
     }
 
+    /// Refuses if the bump's tree holds more than the answer to its conflict. Every answer removes
+    /// the tree or lays the next conflict out in it, so the rest would be lost.
+    pub fn require_no_other_work(&self, state: &State) -> Result<()> {
+        if state.owns_tree
+            && let Some(work) = self.repo.work_beside_head()?
+        {
+            return Err(would_lose(&self.repo, &work));
+        }
+        Ok(())
+    }
+
+    /// The same for the user's own tree, which a bump puts aside and removes when it succeeds.
+    pub fn require_no_work_aside(state: &State) -> Result<()> {
+        let repo = Repo { dir: state.dir.join("edit") };
+        repo.unsaved_work()?.map_or(Ok(()), |work| Err(would_lose(&repo, &work)))
+    }
+
+    /// Keeps what a person wrote towards a resolution that is now given up, as a patch file.
+    pub fn save_draft(&self, catalog: &Catalog, state: &State) -> Result<()> {
+        let waiting = state.waiting.as_ref().filter(|_| self.repo.dir.join(".git").exists());
+        let Some(waiting) = waiting else { return Ok(()) };
+        if !self.is_untouched(waiting)? {
+            let diff = self.diff_from(&waiting.base)?;
+            let name = format!("{}-{}-{}.patch", state.recipe, state.to, Digest::of(&diff).short());
+            let file = catalog.target_dir()?.join("abandoned").join(name);
+            if !diff.is_empty() {
+                files::write_atomic(&file, diff)?;
+                progress::status("Keeping", format!("your changes in {}", file.display()));
+            }
+        }
+        Ok(())
+    }
+
     /// Removes the bump's tree.
     pub fn clear(&self, state: &mut State) -> Result<()> {
         if state.owns_tree {
             (state.waiting, state.tree_is_filled) = (None, false);
             state.save()?;
-            files::remove(&self.repo.dir)?;
+            // Half of a tree, left by a kill, would look like the user's work.
+            let trash = state.dir.join("trash");
+            files::remove(&trash)?;
+            if self.repo.dir.exists() {
+                fs::rename(&self.repo.dir, &trash)?;
+            }
+            files::remove(&trash)?;
             // This fails if another recipe has a tree.
             let _ = self.repo.dir.parent().map(std::fs::remove_dir);
         }
@@ -105,8 +144,6 @@ impl Desk {
         // Files that have markers stand in the index as they do in a merge of git's own.
         let mut index = Vec::new();
         for (path, file) in &step.carried.changes.marked {
-            let to = self.repo.dir.join(path);
-            file.as_ref().map_or_else(|| files::remove(&to), |file| file.write(&to))?;
             let mut stages = vec![(file, 0)];
             if let Some(sides) =
                 step.carried.unmerged.get(path).filter(|_| has_marker(file).is_some())
@@ -131,6 +168,11 @@ impl Desk {
             }
         }
         process::run(self.repo.git().args(["update-index", "--index-info"]), &index.concat())?;
+        // The index comes first, so that a kill leaves no file that git does not know.
+        for (path, file) in &step.carried.changes.marked {
+            let to = self.repo.dir.join(path);
+            file.as_ref().map_or_else(|| files::remove(&to), |file| file.write(&to))?;
+        }
         let base = self.repo.run(&["rev-parse", "HEAD"])?.trim_ascii().to_str_lossy().into_owned();
         Ok(Waiting { key: Decisions::key(step.patch), left_as: self.fingerprint(&base)?, base })
     }
@@ -185,6 +227,12 @@ impl Desk {
                 "`git add` it if it belongs to the patch, or delete it; then run `oxcart bump --continue`",
             ));
         }
+        self.diff_from(&waiting.base)
+    }
+
+    /// How the files that git tracks differ from the commit `base`.
+    fn diff_from(&self, base: &str) -> Result<Vec<u8>> {
+        let dir = &self.repo.dir;
         // An index of its own leaves no lock behind in the person's, should this be killed.
         let temp = tempfile::tempdir()?;
         let index = temp.path().join("index");
@@ -194,8 +242,15 @@ impl Desk {
             process::run(self.repo.git().env("GIT_INDEX_FILE", &index).args(args), b"")
         };
         git(&["add", "--update"])?;
-        self.repo.diff(&waiting.base, &git(&["write-tree"])?.trim_ascii().to_str_lossy())
+        self.repo.diff(base, &git(&["write-tree"])?.trim_ascii().to_str_lossy())
     }
+}
+
+fn would_lose(repo: &Repo, work: &str) -> anyhow::Error {
+    let error = anyhow!("{} holds work that the bump would lose: {work}", repo.dir.display());
+    let hint = "keep a copy elsewhere if you need it, remove it from that tree, and run the \
+        command again; `git add --force` makes a file part of the patch";
+    hinted(Status::Conflict, error, hint)
 }
 
 fn has_marker(file: &Option<File>) -> Option<usize> {

@@ -4,7 +4,7 @@ use super::merge::{Clash, Doubt, Fate, Fit, Merge, Style};
 use super::report::{Problem, shown};
 use super::sources::{self, Sources};
 use super::stale::Versions;
-use super::text;
+use super::{nesting, text};
 use crate::patch::diff::Mode;
 use crate::patch::lines;
 use crate::patch::tree::File;
@@ -36,6 +36,9 @@ pub struct Forms<T> {
 /// The base, upstream's side and the patch's side of each file that has conflict markers.
 pub type Unmerged = BTreeMap<PathBuf, [Option<File>; 3]>;
 
+/// The old version's text of each merged file, without the patch and with it, by its new path.
+pub type Originals = BTreeMap<PathBuf, [File; 2]>;
+
 /// What was found on the way, over all of a patch's files.
 #[derive(Default)]
 pub struct Findings {
@@ -50,7 +53,10 @@ pub struct Findings {
     pub rest: Vec<Problem>,
     /// Deletions of what is gone. They are no problem if all else is upstream.
     pub gone: Vec<Problem>,
+    /// Edits that upstream seems to have, though not letter for letter.
+    pub reworked: Vec<Problem>,
     pub unmerged: Unmerged,
+    pub originals: Originals,
 }
 
 pub struct Carrier<'a> {
@@ -118,7 +124,10 @@ impl Carrier<'_> {
         let path = subject.path;
         let [base, patched, upstream] = [&subject.base, &subject.patched, &subject.upstream]
             .map(|file| file.clone().unwrap_or_default());
-        let merge = Merge::new(&base.bytes, &patched.bytes, &upstream.bytes);
+        let mut merge = Merge::new(&base.bytes, &patched.bytes, &upstream.bytes);
+        merge.keep_together(path);
+        self.found.originals.insert(path.to_owned(), [base.clone(), patched.clone()]);
+        let earlier = self.found.problems.len();
         let mode = if patched.mode != base.mode { patched.mode } else { upstream.mode };
         if subject.upstream.is_none() || mode != upstream.mode {
             self.found.left += 1;
@@ -145,11 +154,13 @@ impl Carrier<'_> {
         if self.found.problems.is_empty() && self.found.gone.is_empty() {
             return same(merged);
         }
-        Forms {
-            merged,
-            marked: file(merge.render(Style::Markers, <[u8]>::to_vec)),
-            fixed: file(merge.render(Style::Suggestion, |line| self.renewed(&merge, line))),
+        let fixed = merge.render(Style::Suggestion, |line| self.renewed(&merge, line));
+        if nesting::check(path, [&base.bytes, &patched.bytes, &upstream.bytes, &fixed]).is_some() {
+            self.found.unfixable = true;
+            self.found.problems[earlier..].iter_mut().for_each(|problem| problem.fix.clear());
         }
+        let marked = file(merge.render(Style::Markers, <[u8]>::to_vec));
+        Forms { merged, marked, fixed: file(fixed) }
     }
 
     fn renewed(&self, merge: &Merge, line: &[u8]) -> Vec<u8> {
@@ -160,7 +171,16 @@ impl Carrier<'_> {
         let weight = weight(merge.changed(&merge.edits[index]));
         let placement = match &merge.fates[index] {
             Fate::Placed(placement) => placement,
-            Fate::Upstream => return self.found.upstream += weight.max(1),
+            Fate::Upstream => {
+                self.found.upstream += weight.max(1);
+                let edit = &merge.edits[index];
+                // A lone brace or `#endif` may be there for a reason of upstream's own.
+                let is_same = weight > 0 && merge.is_verbatim(edit)
+                    || merge.changed(edit).all(|it| text::is_blank(it) || text::is_import(it));
+                let problem =
+                    || Problem { patch: sides(merge, [index]), ..Problem::new(path, None, "") };
+                return self.found.reworked.extend((!is_same).then(problem));
+            }
             Fate::Clash => return self.found.left += weight,
             Fate::Gone | Fate::Void => return,
         };
@@ -213,6 +233,11 @@ impl Carrier<'_> {
                 problem.upstream = from(*line);
                 self.found.unfixable = true;
             }
+            Doubt::Encloses(kind, line) => {
+                problem.cause = format!("upstream added code inside the patch's `{kind}` block");
+                problem.upstream = shown(" ", &[line]);
+                problem.fix = vec!["(treat it as the code around it)".to_owned()];
+            }
             Doubt::Vanished(name) => {
                 problem.cause =
                     format!("an added line uses `{name}`, which upstream took out of this file");
@@ -232,6 +257,8 @@ impl Carrier<'_> {
             (_, true) => "upstream deleted the code that the patch changes",
             (_, false) => "upstream and the patch change the same lines",
         };
+        let breach = clash.edits.iter().find_map(|index| merge.breaches.get(index));
+        let cause = breach.map_or(cause, String::as_str);
         let mut problem = Problem::new(subject.path, Some(clash.at.start + skipped), cause);
         problem.patch = sides(merge, clash.edits.iter().copied().take(2));
         problem.upstream = shown(" ", &now[skipped..]);

@@ -7,7 +7,7 @@ use crate::support::digest::Digest;
 use crate::support::files;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// The store's folder for these.
@@ -19,6 +19,9 @@ pub struct Memory {
     pub recipe: Option<String>,
     /// What each patch became in the next version, both by the digest of their bytes.
     pub heirs: BTreeMap<Digest, Digest>,
+    /// The patches that the bump did not carry, because upstream had them or they were skipped.
+    #[serde(default)]
+    pub left_behind: BTreeSet<Digest>,
 }
 
 impl Memory {

@@ -11,6 +11,7 @@ mod file;
 mod fuzz;
 mod memory;
 mod merge;
+mod nesting;
 mod origins;
 mod output;
 mod recipe;
@@ -84,6 +85,7 @@ impl Bumper<'_> {
         super::worktree::require_saved(&catalog, owner)?;
         let state = this.plan(name, version, source, true)?;
         // This is what a bump that was killed as it ended has left.
+        Desk::require_no_work_aside(&state)?;
         files::remove(&state.dir)?;
         this.advance(state)
     }
@@ -93,6 +95,7 @@ impl Bumper<'_> {
         let catalog = Catalog::load(self.catalog.dir())?;
         let this = Bumper { catalog: &catalog, ..*self };
         let desk = Desk::of(&catalog, &state)?;
+        Desk::require_no_work_aside(&state)?;
         // After a kill, no conflict may be on show; an answer must not go to one that nobody saw.
         if let Some(waiting) =
             state.waiting.as_ref().filter(|_| desk.repo.dir.join(".git").exists())
@@ -105,8 +108,13 @@ impl Bumper<'_> {
                     refuse!("{} has changes that --fix would lose", desk.repo.dir.display(); "finish there, and run `oxcart bump --continue`")
                 }
             };
+            desk.require_no_other_work(&state)?;
+            if matches!(answer, Answer::Skip) {
+                desk.save_draft(&catalog, &state)?;
+            }
             state.decide(waiting.key, &diff)?;
         } else {
+            desk.require_no_other_work(&state)?;
             desk.clear(&mut state)?;
         }
         this.advance(state)
@@ -115,7 +123,10 @@ impl Bumper<'_> {
     /// Returns the recipe whose bump it was.
     pub fn abort(&self, name: Option<&str>) -> Result<Name> {
         let (_lock, mut state) = self.reopen(name)?;
-        Desk::of(self.catalog, &state)?.hand_back(&mut state)?;
+        let desk = Desk::of(self.catalog, &state)?;
+        desk.require_no_other_work(&state)?;
+        desk.save_draft(self.catalog, &state)?;
+        desk.hand_back(&mut state)?;
         state.end()?;
         Ok(state.recipe)
     }
@@ -163,9 +174,8 @@ impl Bumper<'_> {
             false => Memory::load(self.memory(owner, &to)).recipe,
         };
         let finder = origins::Finder { fetcher: self.fetcher, recipe, version: &to };
-        let pinned =
-            finder.find(source, known.and_then(|text| Pinned::of(&text).ok()), thorough)?;
-        State::new(self.catalog, owner.clone(), [recipe.version.clone(), to], pinned)
+        let found = finder.find(source, known.and_then(|text| Pinned::of(&text).ok()), thorough)?;
+        State::new(self.catalog, owner.clone(), [recipe.version.clone(), to], found)
     }
 
     /// Carries the stack, and shows `then` the result.
@@ -186,14 +196,11 @@ impl Bumper<'_> {
         )?;
         let licenses =
             review::license_files(catalog, state).into_iter().map(|file| file.as_str().into());
-        let others = existing.diffs.iter().chain(decisions.diffs()).flat_map(|diff| diff.paths());
+        let in_both = licenses.chain(existing.diffs.iter().flat_map(Diff::paths));
+        let in_new = decisions.diffs().flat_map(Diff::paths);
         let pins = [old, &state.pinned.pin(name, &state.to)];
-        let sources = Sources::read(
-            self.fetcher,
-            pins,
-            &stack.diffs,
-            [licenses.collect(), others.collect()],
-        )?;
+        let sources =
+            Sources::read(self.fetcher, pins, &stack.diffs, [in_both.collect(), in_new.collect()])?;
         let rules = carry::Rules {
             sources: Some(&sources),
             versions: stale::Versions::new(name, &state.from, &state.to),
@@ -205,6 +212,8 @@ impl Bumper<'_> {
             recipe: name.clone(),
             from: state.from.clone(),
             to: state.to.clone(),
+            pin: state.pinned.redacted(),
+            origin: state.origin.clone(),
             patches: steps.iter().map(Step::report).collect(),
             licenses: review::licenses(catalog, state, &sources)?,
             notes: review::notes(catalog, state, &sources, &rules.versions, &text),
@@ -231,7 +240,8 @@ impl Bumper<'_> {
         })
     }
 
-    /// Refuses a resolution that would not settle its conflict, which would be laid out again over it.
+    /// Refuses a resolution that breaks what nests, or that no patch can hold. The conflict would
+    /// be laid out again over the latter.
     fn vet(&self, state: &State, key: Digest, resolution: Vec<u8>) -> Result<Vec<u8>> {
         let unfit = |why: anyhow::Error| {
             let hint = "your work is still in the tree; undo that part of it, and run `oxcart bump --continue`";
@@ -240,7 +250,8 @@ impl Bumper<'_> {
         let diff = Diff::parse(&resolution, 1).map_err(unfit)?;
         self.attempt(state, &state.decisions()?.with(key, diff.clone()), |attempt| {
             for step in attempt.steps.iter().filter(|step| Decisions::key(step.patch) == key) {
-                step.before.attempt(&diff)?.map_err(|failure| unfit(anyhow!("{failure}")))?;
+                let changes = step.before.attempt(&diff)?;
+                step.require_nesting(&changes.map_err(|failure| unfit(anyhow!("{failure}")))?)?;
             }
             Ok(resolution)
         })
@@ -293,9 +304,11 @@ impl Bumper<'_> {
             let bytes = edits.get::<std::path::Path>(step.patch.entry.name.as_ref())?.as_ref()?;
             Some((Digest::of(&step.patch.bytes), Digest::of(bytes)))
         };
+        let left_behind = steps.iter().filter(|step| !step.is_kept());
         let memory = Memory {
             recipe: Some(recipe_before.clone()),
             heirs: steps.iter().filter_map(heir).collect(),
+            left_behind: left_behind.map(|step| Digest::of(&step.patch.bytes)).collect(),
         };
         memory.save(self.memory(&state.recipe, &state.from))?;
         commit::write(

@@ -7,7 +7,7 @@ use crate::fetch::origin::{self, Kind};
 use crate::fetch::releases::{self, DebianRelease, SourceIndex};
 use crate::refuse;
 use crate::support::digest::Digest;
-use crate::support::error::Hint;
+use crate::support::error::{Hint, redact};
 use crate::support::progress;
 use anyhow::{Context, Result, anyhow};
 use fs_err as fs;
@@ -25,29 +25,33 @@ pub struct Finder<'a> {
 impl Finder<'_> {
     /// Pins `source`, or else the first archive that an origin has. `known` is what the recipe
     /// pinned when it last had this version. Unless `thorough`, no other origin is looked for.
+    /// Also says where the archive came from.
     pub fn find(
         &self,
         source: Option<&str>,
         known: Option<Pinned>,
         thorough: bool,
-    ) -> Result<Pinned> {
-        let mut pinned = match (source, known) {
-            (None, Some(known)) => return Ok(known),
+    ) -> Result<(Pinned, String)> {
+        let (mut pinned, origin) = match (source, known) {
+            (None, Some(known)) => {
+                return Ok((known, "the pin that the recipe last had for this version".to_owned()));
+            }
             (None, None) => self.search()?,
             (Some(source), known) => {
                 let pinned = self.take(source).with_context(|| format!("cannot read {source}"));
                 let pinned =
                     pinned.hint("--source takes a tar archive: plain, gzip, xz or zstd")?;
+                let origin = format!("--source {}", redact(source));
                 if let Some(known) = known.filter(|known| known.sha256 == pinned.sha256) {
-                    return Ok(known);
+                    return Ok((known, origin));
                 }
-                pinned
+                (pinned, origin)
             }
         };
         if thorough {
             self.confirm(&mut pinned)?;
         }
-        Ok(pinned)
+        Ok((pinned, origin))
     }
 
     /// The template of upstream's own archives.
@@ -57,7 +61,7 @@ impl Finder<'_> {
         Ok(upstream.or(own).filter(|url| url.contains("{version}")))
     }
 
-    fn search(&self) -> Result<Pinned> {
+    fn search(&self) -> Result<(Pinned, String)> {
         let mut kinds = [Kind::Upstream, Kind::Debian, Kind::Mirror];
         if releases::debian_package(self.recipe).is_some() {
             kinds.swap(0, 1);
@@ -70,7 +74,7 @@ impl Finder<'_> {
                 _ => self.on_mirror(),
             };
             match found {
-                Ok(Some(pinned)) => return Ok(pinned),
+                Ok(Some((pinned, origin))) => return Ok((pinned, redact(&origin).into_owned())),
                 Ok(None) => {}
                 Err(error) => tried += &format!("\n  {error:#}"),
             }
@@ -104,27 +108,40 @@ impl Finder<'_> {
         Err(anyhow!("Debian has {has}{trouble}"))
     }
 
-    fn in_debian(&self) -> Result<Option<Pinned>> {
+    fn in_debian(&self) -> Result<Option<(Pinned, String)>> {
         if !self.fetcher.allows(Kind::Debian) {
             return Ok(None);
         }
         let DebianRelease { debian, file, size, sha256 } = self.release(|_| true)?;
+        // A name proves nothing: a recipe `hello` need not be GNU's. The same archive does.
+        if releases::debian_package(self.recipe).is_none() {
+            let own = self.recipe.pin().map(|pin| pin.sha256);
+            let current = Finder { version: &self.recipe.version, ..*self };
+            anyhow::ensure!(
+                current.release(|release| Some(release.sha256) == own).is_ok(),
+                "Debian's package {} may be another project: the recipe names no Debian package, \
+                 and Debian lacks the archive that it pins",
+                debian.package
+            );
+        }
+        let origin =
+            format!("Debian's package {}={} in {}", debian.package, debian.version, debian.suite);
         let pinned = Pinned { file, size, sha256, debian: Some(debian), url: None };
         self.fetcher.fetch([&pinned.pin(&self.recipe.name, self.version)])?;
-        Ok(Some(pinned))
+        Ok(Some((pinned, origin)))
     }
 
-    fn at_url(&self) -> Result<Option<Pinned>> {
+    fn at_url(&self) -> Result<Option<(Pinned, String)>> {
         let template = self.template()?.filter(|_| self.fetcher.allows(Kind::Upstream));
         let Some(url) = template.as_ref().and_then(|url| recipe::expand(url, self.version)) else {
             return Ok(None);
         };
         let pinned = self.take(&url).with_context(|| format!("tried {url}"))?;
-        Ok(Some(Pinned { url: template, ..pinned }))
+        Ok(Some((Pinned { url: template, ..pinned }, url)))
     }
 
     /// The file that is named as the pinned one, but for its version.
-    fn on_mirror(&self) -> Result<Option<Pinned>> {
+    fn on_mirror(&self) -> Result<Option<(Pinned, String)>> {
         let (settings, old) = (&self.fetcher.settings, self.recipe.version.as_str());
         let allowed = |mirror: &&String| {
             settings.origins.contains(&Kind::Mirror)
@@ -135,7 +152,8 @@ impl Finder<'_> {
             return Ok(None);
         };
         let place = origin::join(mirror, &file.replace(old, self.version.as_str()));
-        self.take(&place).with_context(|| format!("tried {place}")).map(Some)
+        let pinned = self.take(&place).with_context(|| format!("tried {place}"))?;
+        Ok(Some((pinned, format!("--mirror, as {place}"))))
     }
 
     /// Adds the kinds of origin that the recipe has now, where they hold the new bytes too.
@@ -150,7 +168,7 @@ impl Finder<'_> {
         }
         if old.url.is_some()
             && pinned.url.is_none()
-            && let Ok(Some(other)) = self.at_url()
+            && let Ok(Some((other, _))) = self.at_url()
             && other.sha256 == pinned.sha256
         {
             pinned.url = other.url;

@@ -2,6 +2,7 @@
 
 use crate::catalog::{DebianFile, DebianPackage, FileName, Name, Pin, Version, VersionTemplate};
 use crate::support::digest::Digest;
+use crate::support::error::redact;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, InlineTable, Item, RawString, TableLike, Value};
@@ -27,6 +28,11 @@ impl Pinned {
     /// What the recipe `text` pins.
     pub fn of(text: &str) -> Result<Self> {
         Ok(toml::from_str::<Written>(text)?.source)
+    }
+
+    /// For output: without any password in its URL.
+    pub fn redacted(&self) -> Self {
+        Self { url: self.url.as_deref().map(|url| redact(url).into_owned()), ..self.clone() }
     }
 
     pub fn pin(&self, name: &Name, version: &Version) -> Pin {

@@ -1,5 +1,6 @@
 //! What a bump has to say.
 
+use super::recipe::Pinned;
 use crate::catalog::{Name, RelPath, Version};
 use bstr::ByteSlice;
 use serde::Serialize;
@@ -22,6 +23,10 @@ pub struct Report {
     pub recipe: Name,
     pub from: Version,
     pub to: Version,
+    /// The keys that `[source]` gets.
+    pub pin: Pinned,
+    /// Where that archive came from. A bump that an earlier oxcart started does not know.
+    pub origin: Option<String>,
     pub patches: Vec<PatchReport>,
     pub licenses: Vec<LicenseChange>,
     /// What else needs a look.

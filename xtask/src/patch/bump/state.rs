@@ -25,6 +25,9 @@ pub struct State {
     pub from: Version,
     pub to: Version,
     pub pinned: Pinned,
+    /// Where the pinned archive came from, in words.
+    #[serde(default)]
+    pub origin: Option<String>,
     /// Whether the recipe's tree in `target/edit/` is the bump's; the user's is put aside.
     pub owns_tree: bool,
     /// Whether that tree has the pristine source committed.
@@ -60,11 +63,22 @@ impl State {
         catalog: &Catalog,
         recipe: Name,
         [from, to]: [Version; 2],
-        pinned: Pinned,
+        (pinned, origin): (Pinned, String),
     ) -> Result<Self> {
         let dir = folder(catalog)?.join(&recipe);
         let (owns_tree, tree_is_filled, waiting, journal) = Default::default();
-        Ok(Self { dir, recipe, from, to, pinned, owns_tree, tree_is_filled, waiting, journal })
+        Ok(Self {
+            dir,
+            recipe,
+            from,
+            to,
+            pinned,
+            origin: Some(origin),
+            owns_tree,
+            tree_is_filled,
+            waiting,
+            journal,
+        })
     }
 
     pub fn load(catalog: &Catalog, recipe: &Name) -> Result<Self> {

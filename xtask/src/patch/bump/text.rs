@@ -39,6 +39,11 @@ pub fn is_comment(line: &[u8]) -> bool {
     }
 }
 
+/// Whether a line brings in a header or a module. Its place in the file hardly matters.
+pub fn is_import(line: &[u8]) -> bool {
+    ["#include", "import ", "use "].iter().any(|word| line.starts_with_str(word))
+}
+
 pub fn is_word_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii()
 }

@@ -106,6 +106,12 @@ impl Merge<'_> {
             // What directly follows a line belongs to it, as a body does to its `if`.
             let follows = self.base[..start].last().is_none_or(|line| !text::is_blank(line))
                 && self.added(edit).first().is_some_and(|line| !text::is_blank(line));
+            // Likewise a decorator or a comment that upstream put directly above the next line.
+            let starts_paragraph = self.base[..start].last().is_some_and(|it| text::is_blank(it));
+            let is_taken = |&at: &usize| {
+                starts_paragraph && self.upstream[..at].last().is_some_and(|it| !text::is_blank(it))
+            };
+            let follows = follows || below.as_ref().is_some_and(is_taken);
             if follows && end < self.base.len() { above.or(below)? } else { below.or(above)? }
         };
         Some(self.placement(edit, at, Fit::Adjacent))

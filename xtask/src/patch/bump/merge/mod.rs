@@ -1,17 +1,19 @@
 //! Carries one file's edits to upstream's new text, and says what became of each.
 //!
 //! A three-way merge stops wherever two changes touch, and cannot say that a change is there
-//! already. Here each edit is judged alone.
+//! already. Here each edit is judged alone, and then `together` checks them as a whole.
 
 mod locate;
 mod present;
 mod render;
+mod together;
 
 pub use render::{Clash, Style, first_marker};
 
 use super::text::{self, Edit};
 use crate::patch::lines;
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// How far an edit's place has to be looked for, from the nearest.
@@ -53,6 +55,8 @@ pub enum Doubt {
     Redefined(String, usize),
     /// The edit uses a name that upstream removed from the file.
     Vanished(String),
+    /// The edit is one end of a block of this kind, in which upstream put this line.
+    Encloses(String, Vec<u8>),
 }
 
 pub struct Merge<'a> {
@@ -70,6 +74,8 @@ pub struct Merge<'a> {
     pub fates: Vec<Fate>,
     /// By the index of the edit.
     pub doubts: Vec<(usize, Doubt)>,
+    /// Why an edit that had a place clashes all the same, by its index.
+    pub breaches: BTreeMap<usize, String>,
 }
 
 impl<'a> Merge<'a> {
@@ -82,6 +88,7 @@ impl<'a> Merge<'a> {
             edits: text::edits(&base, &patched),
             fates: Vec::new(),
             doubts: Vec::new(),
+            breaches: BTreeMap::new(),
             base,
             patched,
             upstream,
@@ -179,8 +186,21 @@ mod tests {
     use proptest::sample::{Index, select};
 
     fn line() -> impl Strategy<Value = String> {
-        let common =
-            ["\n", "{\n", "}\n", "  }\n", "  a = b;\n", "\ta = b;\r\n", "// Why.\n", "end"];
+        let common = [
+            "\n",
+            "{\n",
+            "}\n",
+            "  }\n",
+            "  a = b;\n",
+            "\ta = b;\r\n",
+            "// Why.\n",
+            "end",
+            "#if A\n",
+            "#else\n",
+            "#endif\n",
+            "/*\n",
+            "*/\n",
+        ];
         prop_oneof![select(common.to_vec()).prop_map(String::from), " {0,2}[a-d]{3}\\(\\);\n"]
     }
 
@@ -209,7 +229,8 @@ mod tests {
                 lines.concat().into_bytes()
             });
             let base = base.concat().into_bytes();
-            let merge = Merge::new(&base, &patched, &upstream);
+            let mut merge = Merge::new(&base, &patched, &upstream);
+            merge.keep_together("a.c".as_ref());
             let [merged, marked] = [Style::Upstream, Style::Markers].map(|it| merge.render(it, <[u8]>::to_vec));
             prop_assert_eq!(first_marker(&marked).is_none(), merge.clashes().is_empty());
             prop_assert!(upstream != base || merged == patched);

@@ -47,7 +47,7 @@ impl<'a> Merge<'a> {
     }
 
     /// Whether upstream made this very edit, at its place and between the same two lines.
-    pub(super) fn is_verbatim(&self, edit: &Edit) -> bool {
+    pub fn is_verbatim(&self, edit: &Edit) -> bool {
         let old = widen(&edit.old, 1, self.base.len());
         let (stretch, now) = self.gap(&old);
         let sides =
@@ -60,7 +60,9 @@ impl<'a> Merge<'a> {
             };
             presence::weigh(text, sides.map(nearest), expected, b"")
         };
-        state(&self.upstream[now]) == State::Present && state(&self.base[stretch]) != State::Present
+        state(&self.upstream[now]) == State::Present
+            && state(&self.base[stretch]) != State::Present
+            && !self.keeps_elsewhere(edit)
     }
 
     pub(super) fn is_upstream(&self, edit: &Edit) -> bool {
@@ -242,10 +244,9 @@ impl<'a> Merge<'a> {
         let top_level = outermost(first) && outermost(self.upstream[copy.start]);
         let opens_scope = |line: &&[u8]| outermost(line) && line[0].is_ascii_alphabetic();
         let same_scope = top_level || !between(copy).iter().any(opens_scope);
-        let import = ["#include", "import ", "use "].iter().any(|word| first.starts_with_str(word));
         let code = block.iter().filter(|line| !text::is_comment(line)).count();
         let sure = match is_new {
-            true => beside || earlier == 0 && top_level && (code > 1 || import),
+            true => beside || earlier == 0 && top_level && (code > 1 || text::is_import(first)),
             false => beside && block.len() >= LONG_BLOCK,
         };
         let likely = match is_new {

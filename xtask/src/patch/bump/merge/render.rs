@@ -65,7 +65,9 @@ impl Merge<'_> {
         }
         let patched = [patched.concat(), self.base[done..lines.end].concat()].concat();
         let (base, now) = (self.base[lines.clone()].concat(), self.upstream[at.clone()].concat());
-        let suggestion = if only_gone {
+        let suggestion = if edits.iter().any(|index| self.breaches.contains_key(index)) {
+            None
+        } else if only_gone {
             Some(now)
         } else if lines.len().max(at.len()) <= MAX_SUGGESTION_LINES {
             text::merge_words(&base, &patched, &now)
