@@ -39,8 +39,8 @@ impl Finder<'_> {
             (None, None) => self.search()?,
             (Some(source), known) => {
                 let pinned = self.take(source).with_context(|| format!("cannot read {source}"));
-                let pinned =
-                    pinned.hint("--source takes a tar archive: plain, gzip, xz or zstd")?;
+                let pinned = pinned
+                    .hint("--source takes a zip or tar archive: plain, gzip, bzip2, xz or zstd")?;
                 let origin = format!("--source {}", redact(source));
                 if let Some(known) = known.filter(|known| known.sha256 == pinned.sha256) {
                     return Ok((known, origin));

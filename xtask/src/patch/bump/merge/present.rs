@@ -77,7 +77,7 @@ impl<'a> Merge<'a> {
         let telling =
             self.patched[result.clone()].iter().filter(|line| text::is_substantive(line)).count()
                 > 2;
-        if telling && times(now) > times(before) || moved() {
+        if telling && times(now) > times(before) && !self.keeps_elsewhere(edit) || moved() {
             return true;
         }
         let (added, removed) = (self.added(edit), self.removed(edit));
@@ -108,12 +108,15 @@ impl<'a> Merge<'a> {
         !by_chance && (by_lines || by_words())
     }
 
-    /// Whether lines that an edit only deletes are as common in the file as they were.
+    /// Whether lines that an edit only deletes are as common in the file as they were, as when
+    /// upstream moved them. Lines that the patch itself puts back elsewhere do not count.
     fn keeps_elsewhere(&self, edit: &Edit) -> bool {
         let lost = gist(self.removed(edit));
         keys(self.added(edit)).is_empty() && !lost.is_empty() && {
             let (before, now) = (keys(&self.base), keys(&self.upstream));
-            lost.iter().all(|key| count(&now, key) >= count(&before, key))
+            let after = keys(&self.patched);
+            lost.iter()
+                .all(|key| count(&now, key) >= count(&before, key).max(count(&after, key) + 1))
         }
     }
 
