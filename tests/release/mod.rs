@@ -86,9 +86,12 @@ fn file(project: &Project, what: &str, extension: &str) -> PathBuf {
     out(project).join(&found[0])
 }
 
-/// The digest of each file below `dir` that is not hidden.
+/// The digest of each file below `dir` that is not hidden, or of an earlier release.
 fn digests(dir: &Path) -> BTreeMap<String, Digest> {
-    let visible = files::walk_where(dir, |path| !path.to_string_lossy().starts_with('.')).unwrap();
+    let counts = |path: &Path| {
+        !path.to_string_lossy().starts_with('.') && !path.ends_with("earlier-releases")
+    };
+    let visible = files::walk_where(dir, counts).unwrap();
     let entry = |(path, _): (PathBuf, _)| {
         (path.display().to_string(), Digest::of_file(&dir.join(path)).unwrap())
     };

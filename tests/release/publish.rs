@@ -26,6 +26,41 @@ fn a_release_replaces_only_what_oxcart_wrote_for_the_same_board() {
 }
 
 #[test]
+fn a_release_set_or_a_signature_is_kept_whole_when_it_is_replaced() {
+    let project = plain();
+    project.write("toolchains/boards/other.toml", project.read("toolchains/boards/rpi3.toml"));
+    for key in ["one", "two"] {
+        host(&project.dir, &["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]).succeeds();
+    }
+    let earlier = || oxcart::store::children(&out(&project).join("earlier-releases")).unwrap();
+    // Runs the command, and returns the folder in which it kept what was there before.
+    let replace = |command: &[&str]| {
+        let (before, known) = (digests(&out(&project)), earlier());
+        project.run(command).succeeds();
+        let kept = earlier().into_iter().find(|folder| !known.contains(folder));
+        kept.inspect(|folder| assert_eq!(digests(folder), before, "{command:?}"))
+    };
+    make(&project, "build-for");
+    let (build, sign) = (["build-for", "rpi3"], ["dist", "rpi3", "--sign", "one"]);
+    assert_eq!([replace(&sign), replace(&sign), replace(&build)], [const { None }; 3]);
+
+    greet(&project, "two");
+    let kept = replace(&build).unwrap();
+    project.run(&["verify", text(&kept), "--key", "one.pub"]).exits(0, &["signature is good"]);
+    project.run(&["verify", "target/dist"]).exits(0, &["no signature"]);
+    greet(&project, "three");
+    assert_eq!(replace(&sign), None);
+    assert!(replace(&["dist", "rpi3", "--sign", "two"]).is_some());
+    assert!(replace(&["build-for", "other"]).is_some());
+    greet(&project, "four");
+    assert!(replace(&["dist", "rpi3"]).is_some());
+    fs::remove_file(out(&project).join("SHA256SUMS")).unwrap();
+    assert!(replace(&["build-for", "other"]).is_some());
+    project.write("target/dist/SHA256SUMS.asc", "the user's own signature");
+    assert!(replace(&build).is_some());
+}
+
+#[test]
 fn the_users_own_checksums_are_never_replaced() {
     let project = plain();
     project.write("mine/SHA256SUMS", "mine");

@@ -5,6 +5,7 @@
 
 mod contents;
 pub mod dist;
+mod earlier;
 pub mod elf;
 mod holdings;
 pub mod manifest;
@@ -35,7 +36,7 @@ use tree::Tree;
 /// The kind of store entry that holds a part's tarball.
 const TARBALLS: &str = "tarballs";
 
-const INSTALLER: &str = include_str!("install.sh");
+pub const INSTALLER: &str = include_str!("install.sh");
 
 /// The roots that packaging runs in.
 pub fn roots(plan: &Plan) -> Result<Vec<Root>> {

@@ -2,8 +2,9 @@
 //!
 //! New files have new names and arrive first; one rename of `SHA256SUMS` then makes them the
 //! release, and only after that do the old ones go. A record of every file written there tells
-//! oxcart's files from the user's.
+//! oxcart's files from the user's. A release set or a signed release is [kept](earlier) first.
 
+use super::earlier;
 use super::sign::{Key, Scheme};
 use super::sums::{self, Sums};
 use crate::catalog::Name;
@@ -15,6 +16,7 @@ use crate::support::progress;
 use anyhow::{Context, Result};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -126,6 +128,7 @@ impl Folder<'_> {
                 arrivals.push(Artifact::of(path)?);
             }
         }
+        self.keep_earlier(&old, &new, &arrivals)?;
         self.move_in(&arrivals)?;
 
         let signs_it = |name: &str| {
@@ -140,6 +143,28 @@ impl Folder<'_> {
             }
         }
         self.retain(|name| name == sums::FILE || new.contains_key(name) || signs_it(name))
+    }
+
+    /// Keeps the release that `old` lists, if going on to `new` would lose more than tarballs.
+    fn keep_earlier(&self, old: &Sums, new: &Sums, arrivals: &[Artifact]) -> Result<()> {
+        let signatures = earlier::signatures(self.dir)?;
+        let is_replaced = |file: &Artifact| {
+            signatures.get(&file.name()).is_some_and(|sha256| *sha256 != file.sha256)
+        };
+        let loses_signature =
+            !signatures.is_empty() && (new != old || arrivals.iter().any(is_replaced));
+        let recorded = self.written.iter().map(|file| file.name.as_str());
+        let mut names: BTreeSet<_> = recorded.chain(old.keys().map(String::as_str)).collect();
+        let leaves = |name: &&str| {
+            !name.starts_with(sums::FILE)
+                && self.ours(name).is_some_and(|file| new.get(*name) != Some(&file.sha256))
+        };
+        let leaving: Vec<_> = names.iter().copied().filter(leaves).collect();
+        if !loses_signature && leaving.iter().all(|name| name.ends_with(".tar.gz")) {
+            return Ok(());
+        }
+        names.extend(signatures.keys().map(String::as_str));
+        earlier::keep(self.dir, &names, &leaving, &self.dir.join(ARRIVING).join(earlier::FOLDER))
     }
 
     /// The record of the file, if it is still as oxcart wrote it.
@@ -176,8 +201,7 @@ impl Folder<'_> {
 
     /// Removes the files that oxcart wrote and that are no longer `wanted`.
     fn retain(mut self, wanted: impl Fn(&str) -> bool) -> Result<()> {
-        let names: std::collections::BTreeSet<_> =
-            self.written.iter().map(|file| &file.name).collect();
+        let names: BTreeSet<_> = self.written.iter().map(|file| &file.name).collect();
         let mut kept = Vec::new();
         for name in names {
             let ours = self.ours(name);

@@ -115,9 +115,11 @@ impl Verdict {
     /// A release's folder, or an unpacked or installed part.
     fn folder(&mut self, dir: &Path) -> Result<()> {
         let (expected, mut found) = (read_sums(dir)?, Sums::new());
+        let is_part = expected.contains_key(super::manifest::FILE);
         let unlisted = |name: &str| {
             name == sums::FILE
                 || name.starts_with(".oxcart-")
+                || name == super::earlier::FOLDER && !is_part
                 || Scheme::ALL.iter().any(|scheme| scheme.file() == name)
         };
         for (path, _) in files::walk_where(dir, |path| !unlisted(&path.to_string_lossy()))? {
