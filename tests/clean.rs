@@ -33,12 +33,47 @@ fn what_the_catalog_needs_is_kept() {
     let rebuild = project.run(&["build-for", "rpi3", "--offline", "--json"]).succeeds().json();
     assert_eq!(rebuild["steps"], serde_json::json!([]));
 
-    project.run(&["clean", "--all"]).exits(0, &["total"]);
+    // Without the mirror, the store has the only copy of the source.
+    let kept = project.run(&["clean", "--all"]);
+    let source = children(&project.store.join("downloads")).unwrap().remove(0);
+    kept.exits(0, &["total", &format!("{}, which may be the only copy", source.display())]);
+    fs::remove_file(source).unwrap();
+    project.run(&["clean", "--all"]).succeeds();
     let left = oxcart::support::files::walk(&project.store).unwrap();
     assert_eq!(
         left.iter().map(|(path, _)| path.to_str().unwrap()).collect::<Vec<_>>(),
         ["lock", "oxcart-store"]
     );
+}
+
+#[test]
+fn the_only_copy_of_a_source_outlives_clean_in_any_catalog() {
+    let project = Project::new().with_archive(&tarball("top", &[("a", "a\n")]));
+    let downloads = || children(&project.store.join("downloads")).unwrap().len();
+    project.output("tiny");
+    project.write("given.tar.gz", tarball("top", &[("a", "b\n")]));
+    project.run(&["bump", "tiny", "2.0", "--source", "given.tar.gz"]).succeeds();
+    fs::remove_file(project.dir.join("given.tar.gz")).unwrap();
+    assert_eq!(downloads(), 2);
+
+    let other = Project::new().with_archive(&tarball("top", &[("other", "")]));
+    for clean in [&["clean"][..], &["clean", "--all"]] {
+        Run::of(other.command(clean).env("OXCART_CACHE", &project.store)).exits(0, &["only copy"]);
+        // The first version is still on the mirror.
+        assert_eq!(downloads(), 1);
+    }
+    project.output("tiny");
+}
+
+#[test]
+fn what_lies_beside_the_edit_trees_outlives_clean() {
+    let project = Project::new().with_archive(&tarball("top", &[("a", "a\n")]));
+    project.run(&["patch", "edit", "tiny"]).succeeds();
+    let mine = ["target/edit/notes.txt", "target/edit/.ideas/one", "target/edit/0001-fix.patch"];
+    mine.iter().for_each(|path| project.write(path, "mine"));
+    project.run(&["clean", "--all"]).succeeds();
+    assert!(!project.dir.join("target/edit/tiny").exists());
+    assert_eq!(mine.map(|path| project.read(path)), ["mine"; 3]);
 }
 
 #[test]

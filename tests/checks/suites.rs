@@ -40,6 +40,7 @@ fn any_change_of_an_outcome_fails_until_it_is_recorded() {
     run(&project, &[]).refuses(&[counts, "t/b: pass -> skip", "t/c: pass -> fail", "--record"]);
     assert_eq!(ran(run(&project, &["--record", "--json"]).succeeds()), ["t/c"]);
     assert_eq!(project.read(FILE), "\"t/a\" = \"pass\"\n\"t/b\" = \"skip\"\n\"t/c\" = \"fail\"\n");
+    project.run(&["clean"]).succeeds();
     assert_eq!(ran(run(&project, &["--json"]).exits(0, &[counts])), ["t/c"]);
 
     // One test gets better, one is new and one is gone.

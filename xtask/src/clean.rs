@@ -2,19 +2,23 @@
 
 use crate::build::forecast::{self, Fate};
 use crate::build::{self, tree};
-use crate::catalog::{Catalog, Name};
-use crate::fetch::{Fetcher, root, source, stand_in};
+use crate::catalog::{Catalog, Name, Pin, Recipe};
+use crate::fetch::{Fetcher, origin, root, source, stand_in};
 use crate::patch::{bump, under_way, worktree};
 use crate::pipeline::Pipeline;
 use crate::plan::{DEBUG, Options, Plan};
+use crate::store::Store;
+use crate::store::provenance::{self, Provenance};
 use crate::store::usage::{self, Usage};
-use crate::support::files;
+use crate::support::digest::Digest;
+use crate::support::{files, progress};
 use crate::{check, refuse, store};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-/// What is kept and freed, by its kind. With `all`, what the catalog needs goes too.
+/// What is kept and freed, by its kind. With `all`, what the catalog needs goes too. The only copy
+/// of a download always stays.
 pub fn run(
     fetcher: &Fetcher,
     catalog: &Catalog,
@@ -24,15 +28,64 @@ pub fn run(
     if !dry_run {
         fetcher.store.monopolize()?;
     }
-    if !all {
-        return usage::sweep(&fetcher.store, &needed(fetcher, catalog)?, dry_run);
+    let store = &fetcher.store;
+    let mut wanted = match all {
+        true => require_nothing_unsaved(catalog).map(|()| BTreeSet::new())?,
+        false => needed(fetcher, catalog)?,
+    };
+    for path in store.downloads()? {
+        let Some(sha256) = path.file_name().and_then(|name| name.to_str()?.parse().ok()) else {
+            continue;
+        };
+        if !wanted.contains(&path) && !wanted.contains(&store.dir().join(store::DOWNLOADS)) {
+            if can_be_fetched(store, catalog, sha256)? {
+                continue;
+            }
+            progress::status("Keeping", format!("{}, which may be the only copy", path.display()));
+        }
+        wanted.extend([path, provenance::record_path(store, sha256)]);
     }
-    require_nothing_unsaved(catalog)?;
-    let usage = usage::sweep(&fetcher.store, &BTreeSet::new(), dry_run)?;
-    if !dry_run {
-        files::remove(&worktree::folder(catalog)?)?;
+    let usage = usage::sweep(store, &wanted, dry_run)?;
+    if all && !dry_run {
+        remove_edit_trees(catalog)?;
     }
     Ok(usage)
+}
+
+/// Whether some origin is known to hold this download too. Another catalog may pin it, so it is not
+/// enough that this one does not.
+fn can_be_fetched(store: &Store, catalog: &Catalog, sha256: Digest) -> Result<bool> {
+    Ok(match provenance::read(store, sha256) {
+        Some(Provenance::Network) => true,
+        Some(Provenance::File(path)) => {
+            !path.starts_with(store.dir()) && Digest::of_file(&path).is_ok_and(|it| it == sha256)
+        }
+        None => {
+            let mut pins = catalog.recipes.values().filter_map(Recipe::pin);
+            let has_origin =
+                |pin: &Pin| pin.debian.is_some() || pin.url.as_deref().is_some_and(origin::is_url);
+            // Only Debian's packages are `ar` archives.
+            pins.any(|pin| pin.sha256 == sha256 && has_origin(pin))
+                || files::starts_with(&store.download(sha256), b"!<arch>")?
+        }
+    })
+}
+
+/// Removes the trees of `patch edit`, which hold nothing unsaved, and leaves what lies beside them.
+fn remove_edit_trees(catalog: &Catalog) -> Result<()> {
+    let folder = worktree::folder(catalog)?;
+    for name in catalog.recipes.keys() {
+        // The hidden ones are left by a `patch edit` that was killed.
+        for tree in [name.to_string(), format!(".{name}.new"), format!(".{name}.old")] {
+            if folder.join(&tree).symlink_metadata().is_ok_and(|it| it.is_dir()) {
+                files::remove(&folder.join(tree))?;
+            }
+        }
+    }
+    if !folder.is_symlink() && store::children(&folder)?.is_empty() {
+        files::remove(&folder)?;
+    }
+    Ok(())
 }
 
 /// All that lets every board be built again offline, in each variant, with nothing compiled twice.

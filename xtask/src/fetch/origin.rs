@@ -26,12 +26,17 @@ pub fn is_url(place: &str) -> bool {
     place.starts_with("http://") || place.starts_with("https://")
 }
 
+/// The path in a `place` that is no URL.
+pub fn local_path(place: &str) -> &Path {
+    Path::new(place.strip_prefix("file:").unwrap_or(place))
+}
+
 /// Saves a URL, or a path with or without `file:`, as `to`.
 pub fn retrieve(http: &Http, from: &str, to: &Path, limit: u64) -> Result<()> {
     if is_url(from) {
         return http.download(from, to, limit);
     }
-    let from = from.strip_prefix("file:").unwrap_or(from);
+    let from = local_path(from);
     if std::fs::metadata(from)?.len() > limit {
         bail!("the file has more than {limit} bytes");
     }

@@ -4,6 +4,7 @@
 
 pub mod listing;
 mod lock;
+pub mod provenance;
 pub mod usage;
 pub mod verify;
 

@@ -127,8 +127,12 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
 
 /// Whether the file opens with the ELF magic number.
 pub fn is_elf(path: &Path) -> Result<bool> {
+    starts_with(path, b"\x7fELF")
+}
+
+pub fn starts_with(path: &Path, magic: &[u8]) -> Result<bool> {
     use std::io::Read;
-    let mut magic = Vec::new();
-    fs::File::open(path)?.take(4).read_to_end(&mut magic)?;
-    Ok(magic == b"\x7fELF")
+    let mut start = Vec::new();
+    fs::File::open(path)?.take(magic.len() as u64).read_to_end(&mut start)?;
+    Ok(start == magic)
 }

@@ -16,9 +16,10 @@ pub use tar_file::visit;
 pub use writer::{Writer, escapes, link_destination};
 
 use crate::refuse;
+use crate::support::files;
 use anyhow::{Result, bail};
 use fs_err as fs;
-use std::io::{Read, Seek};
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 /// LLVM's whole source is 2 GB in 150,000 entries.
@@ -73,10 +74,11 @@ impl Limits {
 
 /// Like [`visit`], for a file, which may be a zip too.
 fn visit_file(archive: &Path, visitor: impl FnMut(&Path, Member) -> Result<()>) -> Result<()> {
-    let (mut file, mut magic) = (fs::File::open(archive)?, Vec::new());
-    (&mut file).take(zip_file::MAGIC.len() as u64).read_to_end(&mut magic)?;
-    file.rewind()?;
-    if magic == zip_file::MAGIC { zip_file::visit(file, visitor) } else { visit(file, visitor) }
+    let file = fs::File::open(archive)?;
+    match files::starts_with(archive, zip_file::MAGIC)? {
+        true => zip_file::visit(file, visitor),
+        false => visit(file, visitor),
+    }
 }
 
 /// An entry's path without `./`, if it stays inside the archive.

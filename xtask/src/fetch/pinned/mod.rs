@@ -6,6 +6,7 @@ mod through_apt;
 use super::origin::{self, Kind};
 use super::{Fetcher, apt};
 use crate::catalog::Pin;
+use crate::store::provenance::{self, Provenance};
 use crate::support::digest::Digest;
 use crate::support::progress::{self, Task, Unit};
 use crate::support::{files, parallel};
@@ -136,6 +137,12 @@ impl<'a> Batch<'a> {
             let target = fs_err::canonicalize(file)?;
             files::copy(&target, file)?;
         }
+        // Debian's snapshot service keeps every file that Debian has had.
+        let provenance = match pin.debian.is_some() || origin::is_url(&origin) {
+            true => Provenance::Network,
+            false => Provenance::File(fs_err::canonicalize(origin::local_path(&origin))?),
+        };
+        provenance::record(&self.fetcher.store, received, &provenance)?;
         self.fetcher.store.add_download(file, received).map(drop)
     }
 
