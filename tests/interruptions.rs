@@ -1,7 +1,7 @@
 //! Kills, rival runs, damage to the store and a full disk.
 
 use crate::build::cmake_patch;
-use crate::support::processes::{all_end, descendants, has_words, wait_until};
+use crate::support::processes::{all_end, descendants, ends_by, has_words, kill, wait_until};
 use crate::support::server::Server;
 use crate::support::{Project, Run};
 use rustix::process::{Pid, Signal, kill_process};
@@ -57,7 +57,7 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         let keepers = Vec::from_iter(family.iter().filter(|(_, name)| name == "keeper"));
         assert!(matches!(keepers[..], [(pid, _)] if has_words(*pid, "keeper ")), "{family:?}");
         signal(build.id(), how);
-        assert!(!build.wait().unwrap().success());
+        ends_by(&mut build, how);
         wait_until("its processes end", || !family.iter().any(|(pid, _)| has_words(*pid, "")));
 
         go(&project);
@@ -77,8 +77,7 @@ fn a_kill_ends_the_helpers_that_git_has_started() {
     project.edit("recipes/demo.toml", "[build]", &upstream);
     let mut outdated = start(&project, &["outdated", "--origins=upstream", "--timeout=10m"], "log");
     wait_until("git asks", || !server.requests().is_empty());
-    outdated.kill().unwrap();
-    outdated.wait().unwrap();
+    kill(&mut outdated);
     all_end(&url);
 }
 

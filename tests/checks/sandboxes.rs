@@ -1,7 +1,7 @@
 //! No sandbox outlasts a run or escapes its account.
 
 use super::{SHIP, act, check, faulty};
-use crate::support::processes::{all_end, descendants, has_words};
+use crate::support::processes::{all_end, descendants, ends_by, has_words};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
@@ -20,7 +20,7 @@ fn a_kill_while_a_sandbox_starts_leaves_no_process() {
             assert_eq!(build.try_wait().unwrap(), None);
         }
         kill(Pid::from_child(&build), signal).unwrap();
-        build.wait().unwrap();
+        ends_by(&mut build, signal);
         all_end(project.store.to_str().unwrap());
     }
 }

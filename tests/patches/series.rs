@@ -131,7 +131,7 @@ fn no_entry_is_stored_that_would_make_the_stack_unreadable() {
 }
 
 #[test]
-fn a_kill_leaves_the_old_stack_or_the_new() {
+fn a_kill_while_the_new_stack_is_written_leaves_the_old() {
     let demo = Demo::numbered(&[("own.diff", &change("n.txt", 20, "twenty"))]);
     let new =
         |at| (format!("{at}.diff"), format!("--- /dev/null\n+++ b/f{at}\n@@ -0,0 +1 @@\n+x\n"));
@@ -140,21 +140,13 @@ fn a_kill_leaves_the_old_stack_or_the_new() {
     let files: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text)).collect();
     lay_out(&tree_of(&files), &demo.scratch("debian"));
     let before = demo.stack();
-    let mut command = demo.command(&["patch", "import", "demo", "../debian"]);
-    let mut child = command
-        .stdout(std::process::Stdio::null())
-        .stderr(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    while !demo.dir.join("patches/demo/.oxcart-new/1.diff").exists()
-        && child.try_wait().unwrap().is_none()
-    {
-        std::thread::yield_now();
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
-    let left = demo.stack();
+    // The kernel kills a process that writes past this limit, as only the new series does.
+    let limited = ["prlimit", "--fsize=2000", "--core=0"];
+    let import = ["patch", "import", "demo", "../debian"];
+    let killed = crate::support::Run::of(&mut demo.under(&limited, &import));
+    assert_eq!(killed.code, None, "{killed:?}");
+    assert!(demo.dir.join("patches/demo/.oxcart-new/1.diff").exists());
+    assert_eq!(demo.stack(), before);
     demo.patch("import", &["../debian"]).succeeds();
     assert_eq!(demo.stack().len(), 302);
-    assert!(left == before || left == demo.stack());
 }

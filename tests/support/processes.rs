@@ -1,6 +1,9 @@
 //! Watching the processes that a command starts.
 
+use rustix::process::Signal;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 /// Waits for something that another process is about to do.
@@ -11,6 +14,20 @@ pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
         assert!(started.elapsed().as_secs() < 120, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// Kills a process that must still be running.
+#[track_caller]
+pub fn kill(child: &mut Child) {
+    child.kill().unwrap();
+    ends_by(child, Signal::KILL);
+}
+
+/// Asserts that the signal is what ends the process. A test of a kill that comes late shows nothing.
+#[track_caller]
+pub fn ends_by(child: &mut Child, signal: Signal) {
+    let status = child.wait().unwrap();
+    assert_eq!(status.signal(), Some(signal.as_raw()), "it ended with {status}");
 }
 
 /// The processes below `pid`, with their names.
