@@ -90,8 +90,13 @@ fn it_switches_only_after_the_checks_pass_there_and_can_go_back() {
     board.deploy_over(&project, &args, |sent| sent > 150_000).refuses(&["was lost", "still is"]);
     assert_eq!(active(&board, PREFIX), "driver one");
     board.write("home/wait", "");
+    let locks = || {
+        let held = oxcart::store::children(&home.join(PREFIX).join("lib/oxcart")).unwrap();
+        held.iter().filter(|path| path.to_str().unwrap().contains("/.lock.")).count()
+    };
+    // The link is cut during a check, with no installer at work but the one that holds the lock.
     board
-        .deploy_over(&project, &args, |_| home.join("waiting").exists())
+        .deploy_over(&project, &args, |_| home.join("waiting").exists() && locks() == 1)
         .refuses(&["Checking on", "was lost"]);
     assert_eq!(active(&board, PREFIX), "driver one");
 

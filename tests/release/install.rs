@@ -1,13 +1,15 @@
 //! `install.sh`, run by the host's shell with nothing on the PATH but coreutils.
 
 use super::{digests, greet, host, make, plain, text, unpack};
+use crate::support::processes::kill;
 use crate::support::{Project, Run};
 use oxcart::support::files;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
-const COREUTILS: &str = "basename cat chmod cp cut dirname id ln mkdir mktemp mv readlink realpath rm rmdir \
+const COREUTILS: &str = "basename cat chmod cp cut dirname id ln mkdir mkfifo mktemp mv readlink realpath rm rmdir \
      sha256sum sort sync tr uniq";
 const PREFIX: &str = "/opt/it's \"$here\" *";
 
@@ -35,14 +37,26 @@ impl Board {
     }
 
     fn run(&self, folder: &Path, args: &[&str]) -> Run {
-        let mut command = Command::new("/bin/sh");
+        Run::of(self.command(&["/bin/sh"], folder, args).env("PATH", self.project.scratch("path")))
+    }
+
+    /// Starts the installer with the host's whole PATH.
+    fn start(&self, shell: &[&str], folder: &Path, args: &[&str]) -> Child {
+        let mut command = self.command(shell, folder, args);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    fn command(&self, shell: &[&str], folder: &Path, args: &[&str]) -> Command {
+        let mut command = Command::new(shell[0]);
+        command.args(&shell[1..]);
         command.arg(folder.join("install.sh")).args([
             "--root",
             text(&self.root),
             "--prefix",
             PREFIX,
         ]);
-        Run::of(command.args(args).env("PATH", self.project.scratch("path")))
+        command.args(args);
+        command
     }
 
     fn path(&self, on_board: &str) -> PathBuf {
@@ -101,6 +115,53 @@ fn it_keeps_the_version_before_and_no_older_one() {
         board.path(PREFIX).join("lib/oxcart").join(folder.file_name().unwrap()).exists()
     };
     assert!(kept(&second) && !kept(&first));
+}
+
+#[test]
+fn installers_at_once_each_do_their_whole_job() {
+    let board = Board::new();
+    let version = |greeting| [board.next(greeting), unpack(&board.project, "driver")];
+    let (one, two) = (version("one"), version("two"));
+    let active = |part| {
+        let link = fs::read_link(board.path(PREFIX).join("lib/oxcart/current").join(part));
+        link.ok().map(|target| target.file_name().unwrap().to_owned())
+    };
+    let at_once = |runs: &[(&PathBuf, &[&str])]| {
+        let started = runs.iter().map(|(folder, args)| board.start(&["sh"], folder, args));
+        for installer in started.collect::<Vec<_>>() {
+            Run::from(installer.wait_with_output().unwrap()).succeeds();
+        }
+        ["tools", "driver"].map(active)
+    };
+    let name = |folder: &PathBuf| folder.file_name().map(ToOwned::to_owned);
+    for _ in 0..3 {
+        for [tools, driver] in [&one, &two] {
+            let installs = [(tools, &[][..]), (driver, &[])].repeat(2);
+            assert_eq!(at_once(&installs), [name(tools), name(driver)]);
+        }
+        let [tools, driver] = &two;
+        let undone = at_once(&[(tools, &["--rollback"]), (driver, &["--uninstall"])]);
+        assert_eq!((undone, board.greeting()), ([name(&one[0]), None], "one".to_owned()));
+        assert_eq!(at_once(&[(tools, &["--uninstall"]), (driver, &[])]), [None, name(driver)]);
+    }
+}
+
+#[test]
+fn an_installer_waits_for_the_lock_until_its_holder_is_killed() {
+    let board = Board::new();
+    let tools = unpack(&board.project, "tools");
+    let first_line = |from: &mut dyn std::io::Read| BufReader::new(from).lines().next().unwrap();
+    for shell in [&["sh"][..], &["bash", "--posix"], &["busybox", "sh"]] {
+        let mut holder = board.start(shell, &tools, &["--hold"]);
+        assert!(first_line(holder.stdout.as_mut().unwrap()).unwrap().starts_with("OXCART_LOCK="));
+        let mut waiter = board.start(shell, &tools, &[]);
+        assert!(first_line(waiter.stderr.as_mut().unwrap()).unwrap().starts_with("waiting"));
+        assert!(!board.path(PREFIX).join("lib/oxcart/current").exists());
+        kill(&mut holder);
+        Run::from(waiter.wait_with_output().unwrap()).exits(0, &["is active"]);
+        board.run(&tools, &["--uninstall"]).succeeds();
+        assert!(!board.path(PREFIX).join("lib/oxcart").exists());
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! after the new one has passed its checks there.
 
 mod fitness;
+mod lock;
 mod site;
 pub mod ssh;
 
@@ -59,24 +60,35 @@ pub fn deploy(
     let unfit = || format!("nothing was copied to {}", connection.destination);
     target.probe.require(&needs, facts).with_context(unfit)?;
 
-    let upload = format!("{}/.upload", target.home);
+    target.locked(|lock| switch(&target, lock, tools, release, &jobs))
+}
+
+/// Stages the release, checks it there and switches to it. `lock` is from [`Target::locked`].
+fn switch(
+    target: &Target,
+    lock: &str,
+    tools: Tools,
+    release: &Release,
+    jobs: &[Job],
+) -> Result<Deployed> {
+    let (connection, upload) = (target.connection, format!("{}/.upload", target.home));
     let site =
         Remote { connection, release, home: &target.home, scratch: format!("{upload}/checks") };
     let folders: Vec<_> = release.parts.iter().map(|part| site.folder(part)).collect();
-    let tried = target.stage(release, &upload, &site.scratch).and_then(|()| {
+    let tried = target.stage(lock, release, &upload, &site.scratch).and_then(|()| {
         progress::status("Checking", format!("on {}", connection.destination));
-        site.prepare(&jobs)?;
-        let checks = check::run_at(tools, &site, &jobs)?;
+        site.prepare(jobs)?;
+        let checks = check::run_at(tools, &site, jobs)?;
         check::require(&checks).map(|()| checks)
     });
     // With the link down these fail too, and the next run clears up.
     let _ = target.run(&["rm", "-rf", &upload], io::empty());
     if tried.is_err() {
-        let _ = target.install(&["--tidy"], &folders);
+        let _ = target.install(lock, &["--tidy"], &folders);
     }
     let checks = tried.hint(format!("{UNCHANGED}; when that is mended, run the command again"))?;
     let said = target
-        .install(&[], &folders)
+        .install(lock, &[], &folders)
         .hint("one version or the other is active, and whole; run the command again")?;
     Ok(Deployed { checks, said })
 }
@@ -87,8 +99,11 @@ pub fn roll_back(connection: &Connection, prefix: Option<&str>) -> Result<String
     let script = r#"prefix=$1; set -- "$2"/current/*
         [ -d "$1" ] || { echo "nothing is installed in $prefix" >&2; exit 1; }
         exec sh "$1/install.sh" --prefix "$prefix" --rollback "$@""#;
-    let said = target
-        .run(&["sh", "-c", script, "sh", target.probe.fact("prefix"), &target.home], io::empty());
+    let (prefix, home) = (target.probe.fact("prefix"), &target.home);
+    // The installed copy of the installer may be one that takes no lock itself.
+    let said = target.locked(|lock| {
+        target.run(&["env", lock, "sh", "-c", script, "sh", prefix, home], io::empty())
+    });
     said.hint(format!("{UNCHANGED}; give the --prefix that `deploy` was given"))
 }
 
@@ -111,26 +126,38 @@ impl<'a> Target<'a> {
         Ok(Self { connection, probe, home, sudo })
     }
 
+    fn sudo(&self) -> &[&str] {
+        if self.sudo { &["sudo", "-n"] } else { &[] }
+    }
+
+    /// Runs `work` while no one else installs in the prefix; see [`lock::holding`].
+    fn locked<T>(&self, work: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        lock::holding(self.connection, self.sudo(), self.probe.fact("prefix"), work)
+    }
+
     /// Runs a command with the right to write to the prefix.
     fn run(&self, words: &[&str], input: impl Read + Send) -> Result<String> {
-        let sudo: &[&str] = if self.sudo { &["sudo", "-n"] } else { &[] };
-        Ok(String::from_utf8_lossy(&self.connection.run(&[sudo, words].concat(), input)?)
+        Ok(String::from_utf8_lossy(&self.connection.run(&[self.sudo(), words].concat(), input)?)
             .into_owned())
     }
 
     /// Runs the first folder's installer on them all.
-    fn install(&self, action: &[&str], folders: &[String]) -> Result<String> {
+    fn install(&self, lock: &str, action: &[&str], folders: &[String]) -> Result<String> {
         let installer = format!("{}/{INSTALLER}", folders[0]);
         let folders: Vec<_> = folders.iter().map(String::as_str).collect();
         self.run(
-            &[&["sh", &installer, "--prefix", self.probe.fact("prefix")], action, &folders]
-                .concat(),
+            &[
+                &["env", lock, "sh", &installer, "--prefix", self.probe.fact("prefix")],
+                action,
+                &folders,
+            ]
+            .concat(),
             io::empty(),
         )
     }
 
     /// Installs the parts beside the active version, and makes the folder `scratch` for the user.
-    fn stage(&self, release: &Release, upload: &str, scratch: &str) -> Result<()> {
+    fn stage(&self, lock: &str, release: &Release, upload: &str, scratch: &str) -> Result<()> {
         let start = r#"umask 022 && rm -rf "$1" && mkdir -p "$2" && chown "$3" "$2""#;
         self.run(
             &["sh", "-c", start, "sh", upload, scratch, self.probe.fact("user")],
@@ -146,6 +173,6 @@ impl<'a> Target<'a> {
             self.run(&["sh", "-c", unpack, "sh", upload], fs_err::File::open(&part.tarball)?)?;
             folders.push(format!("{upload}/{}", part.manifest.stem()));
         }
-        self.install(&["--stage"], &folders).map(drop)
+        self.install(lock, &["--stage"], &folders).map(drop)
     }
 }

@@ -29,6 +29,7 @@ Actions:
   --tidy          remove what was staged and never switched to
   --rollback      switch back to the version before
   --uninstall     remove every version of the part
+  --hold          keep other installers waiting, for as long as lines come on standard input
 END
 }
 
@@ -206,13 +207,75 @@ tidy() {
     done
 }
 
+# Removes a lock that another installer may be removing too, at which BusyBox's `rm -f` fails.
+discard() { rm -f -- "$1" 2>/dev/null || [ ! -p "$1" ] || refuse "cannot remove $1" "$use_sudo"; }
+
+# Waits until no process has the named pipe $1 open for writing, then removes it.
+outwait() {
+    # Opening a pipe only to read would wait for a writer, so this is one itself for a moment.
+    # If the pipe has just gone, that fails or makes a plain file, which is removed as well.
+    # shellcheck disable=SC2094
+    (exec 8<>"$1" 7<"$1" 8>&- && cat <&7 >/dev/null) 2>/dev/null || [ ! -p "$1" ] ||
+        refuse "another user's installer has locked $home" "$use_sudo"
+    discard "$1"
+}
+
+# Sets rival to a lock in $home that is neither this installer's nor its caller's, if there is one.
+find_rival() {
+    for rival in "$home"/.lock.*; do
+        case ${rival##*/} in "${mine##*/}" | "${OXCART_LOCK-}") continue ;; esac
+        ! exists "$rival" || return 0
+    done
+    return 1
+}
+
+# Waits until this is the only installer at work in $home.
+#
+# Each installer puts a named pipe there and keeps it open. It goes on if it then sees no other, and
+# else takes its own away and waits. The kernel closes a pipe however its process ends, so neither
+# `kill -9` nor a power cut leaves a lock that holds, and no name is used twice, so removing a closed
+# one is safe. flock(1) is not in coreutils.
+lock() {
+    failures=0 told=''
+    while :; do
+        while find_rival; do
+            [ -n "$told" ] || printf 'waiting for any other installer in %s\n' "$home" >&2
+            told=yes
+            outwait "$rival"
+        done
+        # Another installer may remove the folder or the draft meanwhile, as it ends. With `command`,
+        # a failed `exec` does not end the shell.
+        if why=$(mkdir -p -- "$home" 2>&1) && draft=$(mktemp -u "$home/.draft.XXXXXX") &&
+            why=$(mkfifo -m 600 -- "$draft" 2>&1) && command exec 9<>"$draft"; then
+            mine=$home/.lock.$$${draft##*/.draft}
+            why=$(mv -- "$draft" "$mine" 2>&1) && [ -p "$mine" ] || failures=$((failures + 1))
+            if [ -p "$mine" ] && ! find_rival; then return; fi
+            exec 9>&-
+            discard "$mine"
+        else
+            failures=$((failures + 1))
+        fi
+        [ "$failures" -lt 10 ] || refuse "cannot lock $home: $why" \
+            'free some space, or choose a --prefix on a Linux file system'
+    done
+}
+
+# Gives up the lock, and removes the folders that were made only for it.
+unlock() {
+    [ "$action" = hold ] || rm -rf -- "$home"/.new.*
+    rm -f -- "$home"/.draft.* 2>/dev/null || :
+    discard "$mine"
+    path=$home
+    while [ "$path" != "$existing" ] && rmdir -- "$path" 2>/dev/null; do path=${path%/*}; done
+}
+
 action=install prefix='' vendors='' root='' force=''
 while [ $# -gt 0 ]; do
     option=$1
     case $option in
         --prefix=* | --vendors=* | --root=*) value=${option#*=} ;;
         --prefix | --vendors | --root) value=${2-}; [ $# -lt 2 ] || shift ;;
-        --verify | --stage | --tidy | --rollback | --uninstall) action=${option#--}; shift; continue ;;
+        --verify | --stage | --tidy | --hold | --rollback | --uninstall) action=${option#--}; shift; continue ;;
         --force) force=yes; shift; continue ;;
         -h | --help) usage; exit ;;
         --) shift; break ;;
@@ -248,7 +311,22 @@ prefix=${prefix%/}
 home=$root$prefix/lib/oxcart active=$prefix/lib/oxcart/current system_vendors=/etc/OpenCL/vendors
 use_sudo='run this with sudo, or choose a folder of your own with --prefix'
 
-case $action in verify | install | stage)
+mine=''
+if [ "$action" != verify ]; then
+    writable "$home" || refuse "cannot write to $home" "$use_sudo"
+    existing=${home%/*}
+    while [ -n "$existing" ] && ! exists "$existing"; do existing=${existing%/*}; done
+    lock
+    trap unlock EXIT
+fi
+
+case $action in hold)
+    # An installer that is given this variable does not wait for this lock.
+    echo "OXCART_LOCK=${mine##*/}"
+    while timeout 60 sh -c 'read -r _'; do :; done
+    exit
+    ;;
+verify | install | stage)
     for folder; do verify "$folder"; done
     if [ "$action" = verify ]; then echo 'every file is as it was released'; exit; fi
     [ -n "$force" ] || exists "$root/lib/ld-linux-aarch64.so.1" ||
@@ -264,9 +342,6 @@ rollback | uninstall)
     done
     ;;
 esac
-writable "$home" || refuse "cannot write to $home" "$use_sudo"
-mkdir -p -- "$home"
-trap 'rm -rf -- "$home"/.new.*' EXIT
 
 case $action in stage) tidy ;; tidy) tidy; exit ;; esac
 parts=''
@@ -313,8 +388,5 @@ said=$(for part in $changed; do
 done)
 tidy
 set -- "$home"/current/*
-if ! exists "$1"; then
-    rm -r -- "$next" "$home/current"
-    rmdir --ignore-fail-on-non-empty -- "$home"
-fi
+exists "$1" || rm -r -- "$next" "$home/current"
 printf '%s\n' "$said"
