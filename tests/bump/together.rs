@@ -84,6 +84,8 @@ fn each_way_to_lose_a_patch_s_meaning_stops() {
             ],
             "split a statement",
         ),
+        // Upstream changed a paragraph that the patch removes.
+        ("a.c", ["a `` b c `` d", "a `` d", "a `` b `more();` c `` d"], "the same lines"),
         // Upstream made one of the patch's two edits in its own way.
         (
             "a.c",

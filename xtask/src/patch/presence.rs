@@ -178,6 +178,7 @@ pub fn hunks(content: &[u8], file: &FileDiff) -> Vec<State> {
         let [before, after] = [(hunk, &sides[0]), (undo, &sides[1])].map(|(hunk, lines)| {
             place::one(&text, hunk, expected, settled).map(|at| Match { lines, at })
         });
+        let after = after.filter(|after| before.is_some() || !survives(&text, hunk, *after));
         let state = weigh(&text, [before, after], expected, heading(file, hunk));
         if let Some(Match { lines, at }) = if state == State::Present { after } else { before } {
             offset = (at + lines.len()) as isize - (hunk.old.index() + sides[0].len()) as isize;
@@ -186,6 +187,21 @@ pub fn hunks(content: &[u8], file: &FileDiff) -> Vec<State> {
         states.push(state);
     }
     states
+}
+
+/// Whether a block that `hunk` removes is still beside its result, in another form. Context of
+/// braces and blank lines alone also matches the end of the block itself, as of a function.
+fn survives(text: &[&[u8]], hunk: &Hunk, result: Match) -> bool {
+    let (before, (leading, trailing)) = (hunk.before(), hunk.context());
+    let is_bare =
+        |context: &[&[u8]]| !context.is_empty() && !context.iter().any(|it| has_word(&it));
+    let above = &text[result.at.saturating_sub(before.len())..result.at];
+    let below = &text[result.range().end..text.len().min(result.range().end + before.len())];
+    let mut removed = before.iter().filter(has_word).filter(|line| !result.lines.contains(line));
+    removed.any(|line| {
+        is_bare(&before[..leading]) && above.contains(line)
+            || is_bare(&before[before.len() - trailing..]) && below.contains(line)
+    })
 }
 
 /// The text after a hunk's second `@@`, where `git diff` and `diff -p` name its function.
@@ -328,6 +344,9 @@ mod tests {
             ("x new b", insertion, "present"),
             ("x y z new b", insertion, "unclear"),
             ("x other new new", "@@ -2 +2 @@|-old|+new", "misfit"),
+            // A block is removed, or only changed. Its end looks like the context above it.
+            ("a } c", "@@ -2,5 +2,2 @@| }|-head|-body|-}| c", "present"),
+            ("a } head other } c", "@@ -2,5 +2,2 @@| }|-head|-body|-}| c", "misfit"),
             // Twins, told apart by the line number, or else not at all.
             ("one() a new b two() a old b", change, "present"),
             ("one() a old b two() a new b", change, "absent"),

@@ -46,12 +46,20 @@ impl<'a> Merge<'a> {
         (&self.base[old], &self.upstream[new])
     }
 
-    /// Whether upstream made this very edit, at its place and between the same two lines.
+    /// Whether upstream made this very edit, at its place and between the same two lines of code.
     pub fn is_verbatim(&self, edit: &Edit) -> bool {
-        let old = widen(&edit.old, 1, self.base.len());
+        // A blank line or a brace would also end another form of the lines that the edit removes.
+        let reach = |lines: &mut dyn Iterator<Item = &&[u8]>| {
+            lines.take_while(|line| !text::is_substantive(line)).count() + 1
+        };
+        let above = reach(&mut self.base[..edit.old.start].iter().rev());
+        let below = reach(&mut self.base[edit.old.end..].iter());
+        let context = |lines: &Range<usize>, text: &[&[u8]]| {
+            lines.start.saturating_sub(above)..text.len().min(lines.end + below)
+        };
+        let old = context(&edit.old, &self.base);
         let (stretch, now) = self.gap(&old);
-        let sides =
-            [&self.base[old.clone()], &self.patched[widen(&edit.new, 1, self.patched.len())]];
+        let sides = [&self.base[old.clone()], &self.patched[context(&edit.new, &self.patched)]];
         let expected = old.start - stretch.start;
         let state = |text: &[&[u8]]| {
             let nearest = |lines| {
