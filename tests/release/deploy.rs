@@ -7,7 +7,7 @@ use oxcart::support::digest::Digest;
 use std::fs;
 
 /// Prints what the registered driver holds, as the ICD loader would find it. Files in the board's
-/// home folder make it find no device, or wait.
+/// home folder make it find no device, find a GPU, or wait.
 const FINDER: &str = r#"#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +15,8 @@ const FINDER: &str = r#"#include <stdio.h>
 int main(void) {
     char path[4096], *vendors = getenv("OCL_ICD_VENDORS");
     if (!access("/mnt/no-device", F_OK)) return puts("no device"), 255;
+    char *drivers = getenv("RUSTICL_ENABLE");
+    if (drivers && (strcmp(drivers, "v3d") || access("/mnt/gpu", F_OK))) return puts("no GPU"), 1;
     if (!rename("/mnt/wait", "/mnt/waiting")) sleep(60);
     snprintf(path, sizeof path, "%s/oxcart-driver.icd", vendors ? vendors : "/etc/OpenCL/vendors");
     if (!fgets(path, sizeof path, fopen(path, "r"))) return 1;
@@ -105,6 +107,27 @@ fn it_switches_only_after_the_checks_pass_there_and_can_go_back() {
     board.deploy(&project, &[&args[..], &["--rollback"]].concat()).succeeds();
     assert_eq!(active(&board, PREFIX), "driver one");
     assert!(!home.join("oops").exists());
+}
+
+#[test]
+fn the_gpu_is_checked_on_request_before_the_switch() {
+    let project = project();
+    let board = Board::new(&project);
+    board.write("etc/OpenCL", "");
+    let boards = "toolchains/boards/rpi3.toml";
+    let args = ["rpi3", "pi@board", "--prefix", "p", "--gpu"];
+    board.deploy(&project, &args).refuses(&["no OpenCL driver for a GPU"]);
+    project.edit(boards, "opencl-drivers = [", "opencl-drivers = ['v3d', ");
+    board.deploy(&project, &args).refuses(&["no check for a GPU"]);
+    board.deploy(&project, &args[..4]).exits(0, &["1 checks passed"]);
+
+    set_driver(&project, "two");
+    project.edit("recipes/finder.toml", "steps =", "on-gpu = true\nsteps =");
+    board.deploy(&project, &args).refuses(&["the GPU did not", "v3d/device", "no GPU", "still is"]);
+    assert_eq!(active(&board, "p"), "driver one");
+    board.write("home/gpu", "");
+    board.deploy(&project, &args).exits(0, &["2 checks passed", "RUSTICL_ENABLE=v3d,llvmpipe"]);
+    assert_eq!(active(&board, "p"), "driver two");
 }
 
 #[test]

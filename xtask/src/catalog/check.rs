@@ -26,6 +26,9 @@ pub struct Check {
     /// The package sets that make the emulated board's files.
     #[serde(default = "default_root")]
     pub root: Vec<Name>,
+    /// Whether `deploy --gpu` repeats it on the board's GPU.
+    #[serde(default, rename = "on-gpu")]
+    pub on_gpu: bool,
     pub each: Option<Each>,
     /// The time limit of each step.
     #[serde(default = "default_seconds")]

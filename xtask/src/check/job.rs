@@ -40,6 +40,7 @@ pub struct Places {
 }
 
 /// A command for the board.
+#[derive(Clone)]
 pub struct Call {
     pub words: Vec<String>,
     /// Its whole environment.

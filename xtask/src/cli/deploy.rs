@@ -4,7 +4,7 @@ use super::Context;
 use super::request::Request;
 use crate::catalog::release::Facts;
 use crate::deploy::ssh::{Connection, Destination};
-use crate::deploy::{self, Deployed};
+use crate::deploy::{self, Deployed, gpu};
 use crate::pipeline::Checked;
 use crate::support::progress;
 use anyhow::Result;
@@ -24,6 +24,9 @@ pub struct Args {
     /// Switch back to the version before the active one
     #[arg(long)]
     rollback: bool,
+    /// Check the GPU there too, and switch only if it passes
+    #[arg(long, conflicts_with = "rollback")]
+    gpu: bool,
     /// An option for `ssh`, such as Port=2222
     #[arg(short = 'o', long = "ssh-option", value_name = "OPTION")]
     options: Vec<String>,
@@ -44,14 +47,20 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         return context.print(&json!({ "installer": said }), said.lines().map(str::to_owned));
     }
     let pipeline = args.request.pipeline(context, &args.board)?;
+    args.gpu.then(|| gpu::require(&pipeline.plan)).transpose()?;
     let Checked { built, release, .. } = pipeline.release()?;
     let facts = Facts::read(&pipeline.catalog)?;
     let Deployed { checks, said } =
-        deploy::deploy(&connect()?, prefix, pipeline.tools(), &facts, &built, &release)?;
+        deploy::deploy(&connect()?, prefix, pipeline.tools(), &facts, &built, &release, args.gpu)?;
     progress::status(
         "Deployed",
         format!("{} to {destination}, where {} checks passed", release.version, checks.len()),
     );
+    if args.gpu {
+        let drivers = Vec::from_iter(gpu::drivers(&pipeline.plan.board).chain([gpu::CPU_DRIVER]));
+        let setting = format!("{}={}", gpu::VARIABLE, drivers.join(","));
+        progress::status("Checked", format!("the GPU; a program uses it if it has {setting}"));
+    }
     let data = json!({ "version": release.version, "checks": checks, "installer": said });
     context.print(&data, said.lines().map(str::to_owned))
 }

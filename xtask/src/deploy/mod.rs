@@ -4,6 +4,7 @@
 //! after the new one has passed its checks there.
 
 mod fitness;
+pub mod gpu;
 mod lock;
 mod site;
 pub mod ssh;
@@ -49,6 +50,7 @@ pub fn deploy(
     facts: &Facts,
     built: &Built,
     release: &Release,
+    on_gpu: bool,
 ) -> Result<Deployed> {
     let mut jobs = job::jobs(tools, built, None)?;
     jobs.retain(Job::suits_a_real_board);
@@ -60,7 +62,7 @@ pub fn deploy(
     let unfit = || format!("nothing was copied to {}", connection.destination);
     target.probe.require(&needs, facts).with_context(unfit)?;
 
-    target.locked(|lock| switch(&target, lock, tools, release, &jobs))
+    target.locked(|lock| switch(&target, lock, tools, release, &jobs, on_gpu))
 }
 
 /// Stages the release, checks it there and switches to it. `lock` is from [`Target::locked`].
@@ -70,6 +72,7 @@ fn switch(
     tools: Tools,
     release: &Release,
     jobs: &[Job],
+    on_gpu: bool,
 ) -> Result<Deployed> {
     let (connection, upload) = (target.connection, format!("{}/.upload", target.home));
     let site =
@@ -78,8 +81,13 @@ fn switch(
     let tried = target.stage(lock, release, &upload, &site.scratch).and_then(|()| {
         progress::status("Checking", format!("on {}", connection.destination));
         site.prepare(jobs)?;
-        let checks = check::run_at(tools, &site, jobs)?;
-        check::require(&checks).map(|()| checks)
+        let mut checks = check::run_at(tools, &site, jobs)?;
+        check::require(&checks)?;
+        if on_gpu {
+            checks.extend(gpu::check(tools, &site, jobs)?);
+            check::require(&checks).context("the CPU device passed, but the GPU did not")?;
+        }
+        Ok(checks)
     });
     // With the link down these fail too, and the next run clears up.
     let _ = target.run(&["rm", "-rf", &upload], io::empty());
