@@ -1,5 +1,6 @@
 //! Drives the real `oxcart` binary as a user does.
 
+mod sdk;
 mod support;
 
 mod build;

@@ -4,6 +4,7 @@ mod cpus;
 mod crashes;
 mod gates;
 mod libraries;
+mod programs;
 mod sandboxes;
 mod steps;
 mod suites;

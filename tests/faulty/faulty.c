@@ -23,10 +23,12 @@ void skip_data(void) { __asm__("b 1f\n .word 0x4e284820\n 1:"); }
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 extern char **environ;
+static void *volatile held;
 
 __attribute__((noinline)) static int fall(volatile int *nowhere) {
   return *nowhere;
@@ -52,6 +54,14 @@ int main(int count, char **argv) {
       return perror("copy"), 4;
     for (int byte; (byte = getc(from)) != EOF;)
       putc(byte, to);
+  }
+  if (!strcmp(verb, "hold")) {
+    size_t size = (size_t)atoi(argv[2]) << 20;
+    memset(held = malloc(size), 1, size);
+    // A child holds the next amount meanwhile. How it ends is ignored.
+    if (count > 3 && !fork())
+      execv("/proc/self/exe", (char *[]){"act", "hold", argv[3], NULL});
+    wait(NULL);
   }
   if (!strcmp(verb, "fail"))
     return puts("it went wrong"), 3;

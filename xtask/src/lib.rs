@@ -15,6 +15,7 @@ pub mod patch;
 pub mod pipeline;
 pub mod plan;
 pub mod repro;
+pub mod sdk;
 pub mod store;
 pub mod support;
 

@@ -44,7 +44,7 @@ pub fn sandbox(fetcher: &Fetcher, step: &Step) -> Result<Sandbox> {
 /// clang names C++ headers as `/sysroot/lib/gcc/…/../../../../include/c++/…`, where `lib` is a link.
 /// Ninja shortens that by name alone, and unless it finds them there too, it compiles every C++
 /// file in every build. C headers must not be there: clang would search that folder first.
-fn mount_sysroot(sandbox: Sandbox, sysroot: &Path) -> Result<Sandbox> {
+pub fn mount_sysroot(sandbox: Sandbox, sysroot: &Path) -> Result<Sandbox> {
     let mut sandbox = sandbox.with(["--tmpfs", layout::SYSROOT]);
     for path in store::children(sysroot)? {
         let at = format!("{}/{}", layout::SYSROOT, path.strip_prefix(sysroot)?.display());

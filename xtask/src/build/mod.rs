@@ -2,7 +2,7 @@
 //!
 //! It knows build systems; it knows no package or board by name.
 
-mod compile;
+pub mod compile;
 pub mod forecast;
 mod gate;
 pub mod host;

@@ -160,7 +160,7 @@ impl Toolchain {
                 refuse!("the set `{name}` in {PACKAGES} is not what {LOCK} pins"; "run `oxcart lock {name}`");
             };
             for id in &locked.packages {
-                let Some(pin) = self.pin(id) else {
+                let Some(pin) = self.lock.packages.get(id).and_then(|it| it.pin(id, LOCK)) else {
                     refuse!("{LOCK} has no valid pin for `{id}`"; "restore the file, or run `oxcart lock`");
                 };
                 packages.insert(id, pin);
@@ -179,26 +179,28 @@ impl Toolchain {
             unread,
         })
     }
+}
 
-    fn pin(&self, id: &str) -> Option<Pin> {
-        let locked = self.lock.packages.get(id)?;
+impl LockedPackage {
+    /// `id` is `suite/name:arch`, and `source` says what asked for the package.
+    pub fn pin(&self, id: &str, source: &str) -> Option<Pin> {
         let (suite, rest) = id.split_once('/')?;
         let (name, arch) = rest.split_once(':')?;
         let package = DebianPackage {
             package: name.parse().ok()?,
-            version: locked.version.clone(),
+            version: self.version.clone(),
             suite: suite.parse().ok()?,
         };
         Some(Pin {
-            label: format!("{rest} {}", locked.version),
-            place: format!("{LOCK}, `{id}`"),
-            file: locked.path.as_str().rsplit('/').next()?.parse().ok()?,
-            size: locked.size,
-            sha256: locked.sha256,
+            label: format!("{rest} {}", self.version),
+            place: format!("{source}, `{id}`"),
+            file: self.path.as_str().rsplit('/').next()?.parse().ok()?,
+            size: self.size,
+            sha256: self.sha256,
             debian: Some(DebianFile::Binary {
                 package,
                 arch: arch.parse().ok()?,
-                path: locked.path.clone(),
+                path: self.path.clone(),
             }),
             url: None,
         })

@@ -1,5 +1,6 @@
 //! A board under QEMU's user-mode emulation: its CPU, and none but its own files.
 
+use super::binfmt::Rule;
 use super::capture::{Finished, capture};
 use super::install::Installation;
 use super::job::{Call, Job, Places, Site};
@@ -8,12 +9,13 @@ use crate::build::sandbox::Sandbox;
 use crate::catalog::Name;
 use crate::package::Release;
 use crate::support::digest::Digest;
-use crate::support::{files, parallel};
+use crate::support::{files, parallel, process};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 const QEMU: &str = "/oxcart/qemu-aarch64";
 
@@ -22,25 +24,45 @@ pub struct Emulator {
     sandbox: Sandbox,
     cpu: Name,
     options: Vec<String>,
+    /// Present if a program can start others.
+    binfmt: Option<Arc<Rule>>,
 }
 
 impl Emulator {
     /// The board with the files of the package `sets`, and an empty environment.
     pub fn new(tools: Tools, sets: &[&str], installation: Option<&Installation>) -> Result<Self> {
-        let root = tools.unpacked(sets)?;
-        let mut sandbox = Sandbox::new(&root).without_environment().read_only(&tools.qemu()?, QEMU);
+        Self::in_root(tools, &tools.unpacked(sets)?, installation)
+    }
+
+    /// The board with the files in the folder `root`, and an empty environment.
+    pub fn in_root(tools: Tools, root: &Path, installation: Option<&Installation>) -> Result<Self> {
+        let mut sandbox = Sandbox::new(root).without_environment().read_only(&tools.qemu()?, QEMU);
         if let Some(installation) = installation {
             // A read-only root takes no new file, so /etc is put together anew.
             sandbox = sandbox.with(["--tmpfs", "/etc"]);
             for etc in [root.join("etc"), installation.on_host("/etc")] {
-                for (path, _) in files::walk(&etc)?.iter().filter(|(_, kind)| kind.is_file()) {
-                    sandbox =
-                        sandbox.read_only(&etc.join(path), &format!("/etc/{}", path.display()));
+                for (path, _) in files::walk(&etc)? {
+                    let (file, at) = (etc.join(&path), format!("/etc/{}", path.display()));
+                    sandbox = match std::fs::read_link(&file) {
+                        Ok(target) => sandbox.with(["--symlink".as_ref(), &*target, at.as_ref()]),
+                        Err(_) => sandbox.read_only(&file, &at),
+                    };
                 }
             }
             sandbox = sandbox.read_only(&installation.on_host("/opt"), "/opt");
         }
-        Ok(Self { sandbox, cpu: tools.plan.board.facts.cpu.clone(), options: Vec::new() })
+        let cpu = tools.plan.board.facts.cpu.clone();
+        Ok(Self { sandbox, cpu, options: Vec::new(), binfmt: None })
+    }
+
+    /// Lets programs start others, on the same CPU. Fails where the kernel does not allow that.
+    pub fn starting_others(mut self, tools: Tools) -> Result<Self> {
+        let rule = Rule::new(&tools.fetcher.store, QEMU, &self.cpu)?;
+        let mut trial = self.sandbox.command([QEMU, "-version"]);
+        rule.apply(&mut trial);
+        process::run(&mut trial, b"")?;
+        self.binfmt = Some(Arc::new(rule));
+        Ok(self)
     }
 
     /// Changes the sandbox, as by mounting a folder.
@@ -59,10 +81,11 @@ impl Emulator {
         self
     }
 
-    /// Runs an aarch64 program, given by its path. It can start no other.
+    /// Runs an aarch64 program, given by its path.
     pub fn command(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = self.sandbox.command([QEMU, "-cpu", self.cpu.as_str()]);
         command.args(&self.options).arg("--").args(words);
+        self.binfmt.iter().for_each(|rule| rule.apply(&mut command));
         command
     }
 }

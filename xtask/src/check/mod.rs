@@ -2,6 +2,7 @@
 //!
 //! It knows no package by name: what runs, and what that must print, is in the catalog.
 
+mod binfmt;
 pub mod capture;
 pub mod debugger;
 pub mod emulator;

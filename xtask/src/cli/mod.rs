@@ -18,6 +18,7 @@ mod outdated;
 mod patch;
 mod repro;
 mod request;
+mod sdk;
 mod shell;
 mod summary;
 mod symbolize;
@@ -65,6 +66,8 @@ enum Command {
     Repro(repro::Args),
     /// Run the checks, or your aarch64 program, on the stack under emulation
     TestOn(test_on::Args),
+    /// Run a command on this folder with the cross compilers, ispc and OpenCL for a board
+    Sdk(sdk::Args),
     /// Turn a board's raw backtrace into functions, files and lines
     Symbolize(symbolize::Args),
     /// Work on a recipe's patch stack
@@ -107,6 +110,7 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Fetch(args) => fetch::run(args, context),
         Command::Verify(args) => verify::run(args, context),
         Command::TestOn(args) => test_on::run(args, context),
+        Command::Sdk(args) => sdk::run(args, context),
         Command::Symbolize(args) => symbolize::run(args, context),
         Command::Patch(command) => patch::run(command, context),
         Command::Init(args) => init::run(args, context),

@@ -3,10 +3,11 @@
 use super::Context;
 use super::request::Request;
 use crate::catalog::{Name, Recipe, outcomes};
-use crate::check::capture::End;
+use crate::check::capture::{End, Finished};
 use crate::check::emulator::Emulator;
-use crate::check::program::Program;
+use crate::check::program::{Additions, Program};
 use crate::check::suite::{self, Suite};
+use crate::check::system::fit;
 use crate::check::{self, Selection, debugger};
 use crate::pipeline::Pipeline;
 use crate::refuse;
@@ -32,8 +33,8 @@ pub struct Args {
     /// Run only the checks whose names match
     #[arg(long, value_name = "REGEX", conflicts_with = "program")]
     filter: Option<Regex>,
-    /// Boot Debian's kernel with the board's CPU and memory, and install and check there
-    #[arg(long, conflicts_with_all = ["program", "suite"])]
+    /// Boot Debian's kernel with the board's CPU and memory, and run the checks or PROGRAM there
+    #[arg(long, conflicts_with_all = ["gdb", "suite"])]
     system: bool,
     /// The system's memory [default: the board's]
     #[arg(long, value_name = "MB", requires = "system", value_parser = clap::value_parser!(u64).range(64..=65536))]
@@ -44,9 +45,12 @@ pub struct Args {
     /// Set a variable for PROGRAM, whose environment is otherwise empty
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable, requires = "program")]
     env: Vec<(String, String)>,
-    /// Add a package set of toolchains/packages.toml to the board that PROGRAM runs on
-    #[arg(long, value_name = "SET", value_delimiter = ',', requires = "program")]
+    /// Add Debian's packages, or sets of toolchains/packages.toml, to the board that PROGRAM runs on
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "program")]
     packages: Vec<Name>,
+    /// The Debian release that those packages come from, such as trixie [default: the board set's]
+    #[arg(long, value_name = "SUITE", requires = "packages")]
+    debian: Option<Name>,
     /// Your aarch64 program and its arguments, to run in this folder in place of the checks
     #[arg(last = true)]
     program: Vec<OsString>,
@@ -131,11 +135,17 @@ fn checks(args: Args, pipeline: Pipeline, context: &Context) -> Result<()> {
 }
 
 fn program(args: &Args, pipeline: &Pipeline, context: &Context) -> Result<()> {
+    args.system.then(fit::require_small_folder).transpose()?;
+    let additions = Additions { names: &args.packages, suite: args.debian.as_ref() };
+    let root = Program::root(pipeline.fetcher, &pipeline.plan, &additions)?;
     let release = pipeline.package(&pipeline.build()?)?;
     let name = Path::new(&args.program[0]);
-    let program = Program::find(pipeline.tools(), &release, name, &args.packages)?;
-    let emulator =
-        args.env.iter().fold(program.emulator, |board, (name, value)| board.env(name, value));
+    let program = Program::find(pipeline.tools(), &release, &root, name)?;
+    if args.system {
+        return booted(args, pipeline, &program, context);
+    }
+    let emulator = program.emulator(pipeline.tools())?;
+    let emulator = args.env.iter().fold(emulator, |board, (name, value)| board.env(name, value));
     let command = |emulator: Emulator| {
         let mut command = emulator.command([&program.path]);
         command.args(&args.program[1..]);
@@ -145,12 +155,34 @@ fn program(args: &Args, pipeline: &Pipeline, context: &Context) -> Result<()> {
         command
     };
     let status = match args.gdb {
-        true => debugger::run(pipeline.tools(), &release, emulator, command)?,
-        false => process::spawn(&mut command(emulator))?.wait()?,
+        true => debugger::run(pipeline.tools(), &release, emulator.clone(), command)?,
+        false => process::spawn(&mut command(emulator.clone()))?.wait()?,
     };
     context.print(&json!({ "status": status.code() }), [])?;
     if !status.success() {
         refuse!("{} {} under emulation", name.display(), End::Exited(status); "if it crashed, `--gdb` shows where");
     }
+    Ok(())
+}
+
+fn booted(args: &Args, pipeline: &Pipeline, program: &Program, context: &Context) -> Result<()> {
+    let memory_mb = args.memory.unwrap_or(pipeline.plan.board.facts.memory_mb);
+    let words = args.program.iter().map(|word| word.to_str().map(str::to_owned));
+    let Some(words) = words.collect::<Option<Vec<_>>>() else {
+        refuse!("an argument is not UTF-8"; "run the program without `--system`");
+    };
+    let (Finished { end, output }, memory) =
+        fit::run(pipeline.tools(), program, &words[1..], &args.env, memory_mb)?;
+    let status = if let End::Exited(status) = end { status.code() } else { None };
+    let data = json!({ "status": status, "output": output, "memory": memory });
+    context.print(&data, output.lines().map(str::to_owned))?;
+    let (name, peak) = (&words[0], format!("with a peak of {} MB", memory.peak_mb));
+    if !memory.fits {
+        refuse!("{name} does not fit in {memory_mb} MB: the kernel killed a process, {peak}"; "a larger `--memory` shows how much it needs");
+    }
+    if !end.is_success() {
+        refuse!("{name} {end} in {memory_mb} MB under emulation, {peak}"; "a larger `--memory` shows whether memory is the cause");
+    }
+    progress::status("Fits", format!("{name} in {memory_mb} MB under emulation, {peak}"));
     Ok(())
 }

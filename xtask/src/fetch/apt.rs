@@ -222,7 +222,20 @@ impl Apt {
 
     /// What `apt-get install` or `download` would fetch. `--simulate` takes twice as long to tell.
     pub fn would_download(&self, command: &str, packages: &[String]) -> Result<Vec<Deb>> {
-        let listed = self.get(&[command, "--print-uris", "--yes"], packages)?;
+        self.listed(&[command], packages)
+    }
+
+    /// What `apt-get install` would fetch on a system whose dpkg status file is `installed`.
+    pub fn would_install_beside(&self, installed: &str, packages: &[String]) -> Result<Vec<Deb>> {
+        let status = self.dir.join("other-status");
+        files::write_atomic(&status, installed)?;
+        let status = format!("-oDir::State::status={}", status.display());
+        // apt's cache holds the status file, so this run keeps its own in memory.
+        self.listed(&["install", &status, "-oDir::Cache::pkgcache="], packages)
+    }
+
+    fn listed(&self, args: &[&str], packages: &[String]) -> Result<Vec<Deb>> {
+        let listed = self.get(&[args, &["--print-uris", "--yes"]].concat(), packages)?;
         let files = listed.lines().filter_map(|line| line.strip_prefix('\'')?.rsplit_once("' "));
         let deb = |(_, rest): (_, &str)| {
             let file = rest.split(' ').next().unwrap_or_default();

@@ -2,11 +2,13 @@
 //!
 //! Nothing is used before its digest is checked, and nothing is pinned again without being asked.
 
+mod alternatives;
 pub mod apt;
 pub mod archive;
 pub mod control;
 pub mod excerpt;
 pub mod http;
+pub mod named;
 pub mod origin;
 pub mod outdated;
 mod pinned;

@@ -115,7 +115,11 @@ fn resolve(apt: &Apt, set: &Set) -> Result<Vec<Deb>> {
 }
 
 /// The pins of the packages that `operands` name, by id.
-fn pins(apt: &Apt, suite: &Name, operands: &[String]) -> Result<BTreeMap<String, LockedPackage>> {
+pub fn pins(
+    apt: &Apt,
+    suite: &Name,
+    operands: &[String],
+) -> Result<BTreeMap<String, LockedPackage>> {
     let records = apt.cache(&["show"], operands)?;
     let pin = |record: control::Paragraph| {
         let field =

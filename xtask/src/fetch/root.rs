@@ -153,7 +153,8 @@ fn is_unused(path: &Path, member: &Member) -> bool {
         || path.starts_with("usr/share/doc") && !copyright
 }
 
-fn merged(path: &Path) -> PathBuf {
+/// A path as it is where the top folders are links into `/usr`.
+pub fn merged(path: &Path) -> PathBuf {
     if MERGED.iter().any(|top| path.starts_with(top)) {
         Path::new("usr").join(path)
     } else {

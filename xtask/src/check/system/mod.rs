@@ -2,6 +2,7 @@
 
 mod boot;
 mod disk;
+pub mod fit;
 
 pub use boot::Hardware;
 
@@ -89,10 +90,15 @@ impl<'a> System<'a> {
         let outputs = BTreeSet::from_iter(outputs.iter().map(|it| (it.prefix(), Self::place(it))));
         let contents =
             [vec![(tools.unpacked(sets)?, "/".to_owned())], Vec::from_iter(outputs)].concat();
-        let disk = Disk::new(&tools.fetcher.store, &contents)?;
+        Self::boot_with(tools, hardware, &contents)
+    }
+
+    /// A system whose disk holds `contents`.
+    fn boot_with(tools: Tools<'a>, hardware: Hardware, contents: &[Placed]) -> Result<Self> {
+        let disk = Disk::new(&tools.fetcher.store, contents)?;
         let console = Mutex::new(Console::boot(tools, hardware, &disk.image())?);
         let system = Self { tools, console, disk, memory_mb: hardware.memory_mb };
-        system.prepare("writing the disk", &contents, &["sync"])?;
+        system.prepare("writing the disk", contents, &["sync"])?;
         Ok(system)
     }
 
