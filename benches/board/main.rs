@@ -1,6 +1,7 @@
 //! Our stack beside Debian's on an emulated board: sizes, the wait for a first result, and kernels
 //! that nothing was tuned to. docs/benchmarks/board.md has the method and the figures.
 
+mod clients;
 mod driver;
 mod memory;
 #[path = "../verdict.rs"]
@@ -59,13 +60,14 @@ struct Args {
     bench: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Topic {
     Size,
     First,
     Clpeak,
     Tracer,
     Memory,
+    Clients,
 }
 
 enum Target {
@@ -97,7 +99,10 @@ fn main() -> Result<ExitCode> {
     let store = Store::open(&args.cache.map_or_else(store::default_dir, Ok)?)?;
     let fetcher = Fetcher::new(store, args.downloads);
     let catalog = Catalog::load(Path::new(env!("CARGO_MANIFEST_DIR")))?;
-    let plan = Plan::new(&catalog, catalog.board(&args.board)?, &Options::default())?;
+    let suite =
+        args.only.contains(&Topic::Clients).then(|| clients::SUITE.parse().expect("a name"));
+    let options = Options { suite, ..Options::default() };
+    let plan = Plan::new(&catalog, catalog.board(&args.board)?, &options)?;
     let pipeline = Pipeline { fetcher: &fetcher, catalog, plan, settings: Default::default() };
     let built = pipeline.build()?;
     let release = pipeline.package(&built)?;
@@ -121,6 +126,7 @@ fn main() -> Result<ExitCode> {
         Topic::Clpeak => bench.clpeak(),
         Topic::Tracer => bench.tracer(),
         Topic::Memory => bench.least_memory(&job::jobs(tools, &built, None)?),
+        Topic::Clients => bench.clients(&job::jobs(tools, &built, options.suite.as_ref())?),
     })?;
     Ok(verdict::exit_code())
 }
@@ -202,15 +208,25 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
-    /// Each driver's medians. The drivers take turns, so that a busy spell slows them all.
+    /// Each driver's medians of a run in an empty folder.
     fn measure(
         &self,
         run: impl Fn(&Driver, &Path) -> Result<Figures>,
     ) -> Result<impl Fn(&str) -> Vec<Option<f64>>> {
+        let (drivers, store) = (self.drivers()?, &self.tools.fetcher.store);
+        self.medians(move |index| run(&drivers[index], store.temp_dir()?.path()))
+    }
+
+    /// The medians of each kind, which `run` is given by its index. The kinds take turns, so that a
+    /// busy spell slows them all.
+    fn medians(
+        &self,
+        run: impl Fn(usize) -> Result<Figures>,
+    ) -> Result<impl Fn(&str) -> Vec<Option<f64>>> {
         let mut all = vec![Vec::new(); self.kinds.len()];
         for _ in 0..self.runs {
-            for (driver, runs) in self.drivers()?.iter().zip(&mut all) {
-                runs.push(run(driver, self.tools.fetcher.store.temp_dir()?.path())?);
+            for (index, runs) in all.iter_mut().enumerate() {
+                runs.push(run(index)?);
             }
         }
         Ok(move |name: &str| {
