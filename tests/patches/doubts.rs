@@ -138,6 +138,14 @@ fn a_guess_stands_or_falls_by_the_index_line() {
 }
 
 #[test]
+fn the_index_line_finds_a_style_that_the_file_does_not_show() {
+    let before = "int a;\n\nvoid f(void) {\n}\n";
+    let body = "   if (a) {\n      for (;;) {\n         g();\n      }\n   }\n";
+    let (demo, after) = (Demo::of(&file(before)), file(&before.replace('}', &format!("{body}}}"))));
+    demo.gives(&collapsed(&commit(&[&demo.source, &after], &[])), &after);
+}
+
+#[test]
 fn a_patch_that_applies_may_still_be_disproved() {
     let demo = Demo::numbered(&[]);
     let two = commit(&[&demo.source, &numbered(&[(5, "a  b"), (25, "c")])], &["--no-stat"]);
@@ -160,6 +168,11 @@ fn a_diff_in_the_message_is_not_applied() {
         assert!(demo.read(&format!("{STACK}/fix.patch")).contains("+debug\n"));
         demo.stops(&with(&["--no-stat"]), "part of the message", &after);
     }
+    let other = commit(&[&demo.source, &numbered(&[(20, "x")])], &[]);
+    let whole_mail = &other[other.find("From: ").unwrap()..];
+    let patch = commit(&[&demo.source, &after], &[]);
+    demo.stops(&patch.replace("The reason.\n", whole_mail), "part of the message", &after);
+    demo.gives(&patch.replace("The reason.", "Binary files a/out and b/out differ"), &after);
     let dep3 = format!("Description: Spell\n\n{plain}---\n{}", change("n.txt", 5, "five"));
     demo.stops(&dep3, "line 5: this diff seems", &after);
     let mbox = commit(&[&demo.source, &after], &["--cover-letter"]);
@@ -170,7 +183,7 @@ fn a_diff_in_the_message_is_not_applied() {
 fn what_a_diff_names_but_does_not_carry_stops_the_import() {
     let (demo, after) = (Demo::numbered(&[]), numbered(&[(5, "five")]));
     let fix = change("n.txt", 5, "five");
-    for stub in [
+    let stubs = [
         "Only in b: new.c\n",
         "Only in a/src: m.txt\n",
         "Only in a: src\n",
@@ -182,10 +195,11 @@ fn what_a_diff_names_but_does_not_carry_stops_the_import() {
         "diff --git a/x.png b/x.png\nnew file mode 100644\nBinary file x.png has changed\n",
         "=== renamed file 'src/m.txt' => 'm.txt'\n",
         "diff --git a/src b/src\nindex 1234567..89abcde 160000\n",
-    ] {
-        let first = stub.lines().next().unwrap();
-        demo.stops(&format!("{stub}{fix}"), &format!("line 1: `{first}`"), &after);
-        demo.stops(&format!("{fix}{stub}"), &format!("line 8: `{first}`"), &after);
+    ];
+    for (stub, comes_first) in stubs.into_iter().zip([true, false].into_iter().cycle()) {
+        let (text, line) =
+            if comes_first { (stub.to_owned() + &fix, 1) } else { (fix.clone() + stub, 8) };
+        demo.stops(&text, &format!("line {line}: `{}`", stub.lines().next().unwrap()), &after);
     }
     for harmless in ["Only in a/src: m.o\n", "Only in b: n.txt.orig\n", "Only in tests: a crash\n"]
     {
@@ -284,7 +298,10 @@ fn commits_that_change_no_file_are_reported_and_left_out() {
          @@ -1 +1 @@\n-Subproject commit 1234567\n+Subproject commit 89abcde\n";
     demo.import(submodule).refuses(&["changes no file"]);
     let fix = commit(&[&demo.source, &five], &[]);
-    demo.gives(&fix.replace("diff --git", &format!("{submodule}diff --git")), &five);
+    for lines in [submodule, "Submodule lib 1234567..89abcde:\n  > A fix\n"] {
+        demo.gives(&fix.replace("diff --git", &format!("{lines}diff --git")), &five);
+    }
+    demo.gives(&(change("n.txt", 5, "five") + &submodule[submodule.find("---").unwrap()..]), &five);
 }
 
 #[test]

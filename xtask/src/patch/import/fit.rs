@@ -8,7 +8,7 @@ use super::piece::Piece;
 use super::portable::is_portable;
 use super::recover::{self, Recovered};
 use super::sketch::{self, Sketches};
-use super::{pattern, text, twins};
+use super::{choose, pattern, text, twins};
 use crate::patch::bump::{Fuzzed, place_with_fuzz};
 use crate::patch::diff::Diff;
 use crate::patch::presence::{self, Presence, is_blob};
@@ -226,7 +226,7 @@ impl Parsed {
                 && is_blob(&content, old)
                 && !is_blob(&result.bytes, new)
             {
-                doubts.push(recover::differs_from_index(file));
+                doubts.push(choose::differs_from_index(file));
             }
         }
         Ok(doubts)

@@ -34,6 +34,14 @@ pub fn unit(lines: &[&[u8]]) -> Vec<u8> {
     commonest.or(shallowest).unwrap_or(b"    ").to_vec()
 }
 
+/// What `above` last added to a statement that goes on after `(` or `=`. LLVM's style, for one, adds
+/// two levels there.
+fn continuation<'a>(above: &[&'a [u8]]) -> Option<&'a [u8]> {
+    let mut broken = above.windows(2).filter(|pair| matches!(code(pair[0])[..], [.., b'(' | b'=']));
+    let pair = broken.next_back()?;
+    margin(pair[1]).strip_prefix(margin(pair[0])).filter(|step| !step.is_empty())
+}
+
 /// A line without its comment and its strings' contents.
 fn code(line: &[u8]) -> Vec<u8> {
     pattern!(r#""(\\.|[^"\\])*"|'(\\.|[^'\\])'|//.*|/\*.*?\*/"#)
@@ -132,13 +140,17 @@ pub fn fitting(line: &[u8], above: &[Vec<u8>], unit: &[u8]) -> Vec<u8> {
     if opens_block(last) && !heads_statement(&statement) || heads_statement(&statement) {
         return deeper(start);
     }
+    let continued = |at: usize| [margin(above[at]), continuation(&above).unwrap_or(unit)].concat();
     if let Some((at, column)) = unclosed(&above[start..], b'(', b')') {
         let (line, is_last) = (above[start + at], column + 1 == code(above[start + at]).len());
         return if is_last {
-            deeper(start + at)
+            continued(start + at)
         } else {
             [margin(line), &b" ".repeat(column + 1)].concat()
         };
+    }
+    if code(last).ends_with(b"=") || line.starts_with(b": ") && code(last).ends_with(b")") {
+        return continued(start);
     }
     if !code(last).ends_with(b";") {
         return own(if code(last).ends_with(b",") { above.len() - 1 } else { start });

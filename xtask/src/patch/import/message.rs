@@ -10,7 +10,8 @@ pub const QUOTED_DIFF: &str = "a diff in its message";
 /// The commit with `>` before the lines of any diff that its message shows. `git am` and GNU patch
 /// would apply that diff too.
 pub fn without_quoted_diff(piece: &Piece) -> Option<Piece> {
-    let first = pattern!(&format!("^{}", text::STRUCTURE)).find(&piece.text)?.start();
+    let opens_diff = pattern!(&format!("^({}|Binary files .* differ$)", text::STRUCTURE));
+    let first = opens_diff.find(&piece.text)?.start();
     let counted = end_by_diffstat(&piece.text, first);
     let (end, is_certain) = counted.or_else(|| Some((end_by_form(&piece.text, first)?, false)))?;
     let (message, diff) = piece.text.split_at(end);
@@ -26,16 +27,19 @@ pub fn without_quoted_diff(piece: &Piece) -> Option<Piece> {
     Some(commit)
 }
 
-/// Where a diffstat ends that stands below the diff at `first`, and whether it counts just the
-/// files that follow it.
+/// Where a diffstat ends that stands below the diff at `first`, and whether it is the only one
+/// and counts just the files that follow it.
 fn end_by_diffstat(text: &[u8], first: usize) -> Option<(usize, bool)> {
-    let summary = diffstat::summary().captures(text)?;
+    let summaries: Vec<_> = diffstat::summary().captures_iter(text).collect();
+    // Patches that were joined have a diffstat each. One of git's mails has two only by quoting one.
+    let is_mail = pattern!(r"\AFrom [0-9a-f]{40} ").is_match(text);
+    let summary = summaries.last().filter(|_| summaries.len() == 1 || is_mail)?;
     let end = summary.get(0)?.end();
     let diff_follows =
         pattern!(r"\A.*\n( ?(create|delete|rename|copy|mode) .*\n|\n)*(diff |Index: |--- )");
     let files = pattern!(r"^diff --git ").find_iter(&text[end..]).count();
     (end > first && diff_follows.is_match(&text[end..]))
-        .then(|| (end, summary[1] == *files.to_string().as_bytes()))
+        .then(|| (end, summaries.len() == 1 && summary[1] == *files.to_string().as_bytes()))
 }
 
 /// Where the message seems to end, if there is no diffstat and the diff at `first` lies above that.

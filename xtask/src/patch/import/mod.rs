@@ -4,7 +4,7 @@
 //! input -> piece (text, mail, message, svn)    the layers come off
 //!       -> fit (omitted, diffstat, paths)      each patch finds its files
 //!            sound:   twins                    and its hunks their places
-//!            damaged: recover (sketch, align, rebuild, indent, proof)
+//!            damaged: recover (sketch, align, choose, rebuild, indent, proof)
 //!       -> importer (series, packaging)        into the stack, or into a layout
 //! ```
 //!
@@ -12,6 +12,7 @@
 //! *doubt*, and one doubt sends the whole import to a person in place of the stack.
 
 mod align;
+mod choose;
 mod describe;
 mod diffstat;
 mod explain;

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use regex::bytes::{Captures, Regex};
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::path::PathBuf;
 
 pub const STUBS: &str = "lines that carry no change";
 
@@ -32,12 +33,16 @@ pub struct Omission {
 
 impl Omission {
     pub fn matters(&self, mapping: &Mapping, source: &Source, tree: &Tree) -> bool {
-        let name = self.only_if_present.as_ref();
-        let Some(Ok(path)) = name.map(|name| path_of(name, mapping.strip)) else { return true };
-        let path = mapping.folder.join(path);
-        source.has_file(&path)
-            || source.below(&path).next().is_some()
-            || tree.changes.keys().any(|changed| changed.starts_with(&path))
+        let Some(name) = &self.only_if_present else { return true };
+        let is_present = |path: PathBuf| {
+            source.has_file(&path)
+                || source.below(&path).next().is_some()
+                || tree.changes.keys().any(|changed| changed.starts_with(&path))
+        };
+        // git's `Submodule` line has no prefix before the name.
+        let paths = [mapping.strip, 0].into_iter().filter_map(|strip| path_of(name, strip).ok());
+        let mut paths = paths.map(|path| mapping.folder.join(path)).peekable();
+        paths.peek().is_none() || paths.any(is_present)
     }
 }
 
@@ -47,6 +52,11 @@ type Stub = (Range<usize>, &'static str, Option<Vec<u8>>);
 /// `piece` without the lines that only name a change, and what those lines named.
 pub fn take(piece: Piece) -> (Piece, Vec<Omission>) {
     let mut stubs = [plain_stubs(&piece.text), one_sided(&piece.text)].concat();
+    // A commit's message may show the output of `diff`, to tell of a fault.
+    let first_diff = pattern!(&format!("^{}", text::STRUCTURE)).find(&piece.text);
+    let header = &piece.text[..first_diff.map_or(0, |diff| diff.start())];
+    let message_end = pattern!(r"^---$").find(header).map_or(0, |rule| rule.start());
+    stubs.retain(|(range, ..)| range.start >= message_end);
     stubs.sort_by_key(|(range, ..)| range.start);
     let (mut rest, mut done, mut omissions) = (Vec::new(), 0, Vec::new());
     for (range, what, only_if_present) in stubs {
@@ -94,9 +104,17 @@ fn plain_stubs(text: &[u8]) -> Vec<Stub> {
         r"(--- .*\n\+\+\+ .*\n@@ .*\n([-+]Subproject commit .*\n?)+)?",
     );
     find(pattern!(submodule), SUBMODULE);
+    find(
+        pattern!(r"^--- .*\n\+\+\+ (?<name>\S+).*\n@@ .*\n([-+]Subproject commit .*\n?)+"),
+        SUBMODULE,
+    );
+    find(
+        pattern!(r"^Submodule (?<name>\S+) [0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}.*\n?(  [<>] .*\n)*"),
+        SUBMODULE,
+    );
     let unshown = concat!(
         r"^((Files|Symbolic links) .* and .* differ|File .* is an? .* while file .* is an? .*",
-        r"|Submodule \S+ [0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}.*|\* Unmerged path .*",
+        r"|\* Unmerged path .*",
         r"|\w+: svn:externals|cvs \w+: .*, no comparison available",
         r"|=== (renamed .* => .*|.*\(properties changed: .*|(added|removed|modified) symlink .*)",
         r"|diff .*\n\d+(,\d+)?[acd]\d+(,\d+)?)$\n?",

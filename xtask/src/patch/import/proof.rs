@@ -1,5 +1,6 @@
 //! Searches for the indentation with which a file has the checksum on the patch's `index` line.
 
+use super::rebuild::Rebuilt;
 use crate::patch::lines::{self, margin};
 use crate::patch::presence::is_blob;
 use std::ops::Range;
@@ -10,6 +11,10 @@ const MAX_TRIES: usize = 8_000;
 const MAX_HASHED_BYTES: usize = 128 << 20;
 /// The furthest that lines are shifted, as to line up with a bracket.
 const MAX_COLUMNS: isize = 60;
+/// How many ways of placing lost blank lines share the tries.
+pub const MAX_CHOICES: usize = 4;
+/// The usual levels of indentation, for a file that has too few blocks to show its own.
+pub const UNITS: [&[u8]; 5] = [b"  ", b"   ", b"    ", b"        ", b"\t"];
 const TAB: usize = 8;
 
 /// Neighbouring lines of a file, and by how many columns they move to the right.
@@ -19,9 +24,24 @@ fn columns(margin: &[u8]) -> isize {
     margin.iter().map(|&byte| if byte == b'\t' { TAB as isize } else { 1 }).sum()
 }
 
-/// `guess`, with some of its `added` lines (counted from 1) indented in another way, such that git
-/// names it `id`. `unit` is one level of the file's indentation.
-pub fn reindent(guess: &[u8], added: &[usize], unit: &[u8], id: &str) -> Option<Vec<u8>> {
+/// The file that git names `id`: one of `others` as it is, or one of `guesses` with some of its
+/// added lines shifted. `unit` is one level of the file's indentation.
+pub fn search(
+    mut others: impl Iterator<Item = Rebuilt>,
+    guesses: &[Rebuilt],
+    unit: &[u8],
+    id: &str,
+) -> Option<Rebuilt> {
+    let shifted = |guess: &Rebuilt| {
+        let tries = MAX_TRIES.min(MAX_HASHED_BYTES / guess.bytes.len().max(1)) / guesses.len();
+        let bytes = reindent(&guess.bytes, &guess.added, unit, id, tries)?;
+        Some(Rebuilt { bytes, ..guess.clone() })
+    };
+    others.find(|other| is_blob(&other.bytes, id)).or_else(|| guesses.iter().find_map(shifted))
+}
+
+/// Shifts one run of the `added` lines, counted from 1, by levels; then one by columns; then two.
+fn reindent(guess: &[u8], added: &[usize], unit: &[u8], id: &str, tries: usize) -> Option<Vec<u8>> {
     let (text, level) = (lines::of(guess), columns(unit));
     let blocks: Vec<_> = added.chunk_by(|a, b| a + 1 == *b).collect();
     // The shortest runs of lines come first.
@@ -38,7 +58,6 @@ pub fn reindent(guess: &[u8], added: &[usize], unit: &[u8], id: &str) -> Option<
     let pairs = by_levels.clone().enumerate().flat_map(|(index, one)| {
         by_levels.clone().take(index).map(move |other| vec![one.clone(), other])
     });
-    let tries = MAX_TRIES.min(MAX_HASHED_BYTES / guess.len().max(1));
     let singles = by_levels.clone().take(tries).chain(by_columns.take(tries));
     let candidates = singles.map(|shift| vec![shift]).chain(pairs.take(tries));
     let mut files = candidates.filter_map(|shifts| shifted(&text, &shifts, unit == b"\t"));

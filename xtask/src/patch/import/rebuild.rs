@@ -64,16 +64,15 @@ impl Margins {
     }
 }
 
-/// `file` with the hunks applied as `readings` have them.
+/// `file` with the hunks applied as `readings` have them. `unit` is one level of indentation.
 pub fn rebuild(
     file: &[&[u8]],
     hunks: &[Sketch],
     readings: &[&Reading],
     margins: Margins,
+    unit: &[u8],
 ) -> Rebuilt {
     let crlf = file.iter().filter(|line| line.ends_with(b"\r\n")).count() * 2 > file.len();
-    let unit =
-        if matches!(margins, Margins::Collapsed { .. }) { indent::unit(file) } else { Vec::new() };
     let (mut lines, mut copied, mut rebuilt) = (Vec::<Vec<u8>>::new(), 0, Rebuilt::default());
     for (hunk, reading) in hunks.iter().zip(readings) {
         let mut at = reading.at;
@@ -97,7 +96,7 @@ pub fn rebuild(
                         [&tabs.restore(margin(&sent))[..], sent.trim_ascii_start()].concat()
                     }
                     Margins::Collapsed { telling } if !telling || sent.starts_with(b" ") => {
-                        indented(&sent, replaced.copied(), old, &lines, &unit)
+                        indented(&sent, replaced.copied(), old, &lines, unit)
                     }
                     _ => sent.clone(),
                 };

@@ -1,17 +1,14 @@
 //! Recovers a damaged patch from the source: each hunk fits one place, or the patch is refused.
 
 use super::align::{self, MAX_READINGS, Reading, Readings, squash};
-use super::rebuild::{Margins, Rebuilt, pairs, rebuild};
+use super::rebuild::{Margins, pairs};
 use super::sketch::{Sketch, Sketches};
-use super::twins::{self, Function};
-use super::{explain, indent, pattern, proof};
-use crate::patch::diff::{FileDiff, Hunk, Kind, Line, Move, Range};
+use super::{explain, pattern};
+use crate::patch::diff::{Hunk, Kind, Line, Move, Range};
 use crate::patch::lines;
-use crate::patch::presence::{self, Match, State, is_blob};
+use crate::patch::presence::{self, Match, State};
 use crate::patch::tree::{Changes, Failure, Tree};
-use crate::refuse;
 use anyhow::Result;
-use bstr::ByteSlice;
 
 #[derive(Debug, Default)]
 pub struct Recovered {
@@ -47,7 +44,7 @@ impl<'a> Fits<'a> {
     }
 
     /// Each choice of one reading a hunk in which the hunks keep their order, up to a limit.
-    fn choices(&self) -> Vec<Vec<&Reading>> {
+    pub fn choices(&self) -> Vec<Vec<&Reading>> {
         self.readings.iter().fold(vec![Vec::new()], |choices, next| {
             let longer = choices.iter().flat_map(|choice| {
                 let changes_end =
@@ -161,170 +158,4 @@ fn replacement(old: &[u8], new: &[u8]) -> Hunk {
         lines: side(Kind::Removed, old).chain(side(Kind::Added, new)).collect(),
         ..Hunk::default()
     }
-}
-
-impl Recovered {
-    /// The file's new content, with notes and doubts about how it was come by.
-    fn choose(
-        &mut self,
-        file: &FileDiff,
-        hunks: &[Sketch],
-        fits: &Fits,
-        margins: Margins,
-    ) -> Result<Vec<u8>> {
-        let (path, content) = (file.path().display(), fits.lines.concat());
-        let mut choices = fits.choices();
-        if choices.is_empty() {
-            refuse!("the hunks of {path} fit only out of their order"; "the patch was made for another version; make the change with `oxcart patch edit`");
-        }
-        let build = |choice: &Vec<&Reading>| rebuild(&fits.lines, hunks, choice, margins);
-        // If this is the file that the author had, git's `index` line tells the right result.
-        let expected = file.head.blobs.as_ref().filter(|(old, _)| is_blob(&content, old));
-        let proven = expected
-            .and_then(|(_, new)| choices.iter().map(build).find(|it| is_blob(&it.bytes, new)));
-        let (rebuilt, is_proven) = match proven {
-            Some(rebuilt) => (rebuilt, true),
-            None => {
-                explain::require_one_place(file.path(), hunks, fits, &choices)?;
-                let too_many =
-                    choices.len() > MAX_READINGS || fits.readings.iter().any(|it| it.too_many);
-                // Diffs have three lines of context, and changes that look adjacent mostly are.
-                let oddity = |choice: &Vec<&Reading>| {
-                    let widths = choice.iter().filter(|it| it.context().0.max(it.context().1) != 3);
-                    let splits =
-                        choice.iter().zip(hunks).filter(|(it, hunk)| it.splits_statement(hunk));
-                    (widths.count(), splits.count())
-                };
-                let least = choices.iter().map(oddity).min();
-                choices.retain(|choice| Some(oddity(choice)) == least);
-                choices.sort_by_key(|choice| choice.iter().map(|it| it.blocks()).sum::<usize>());
-                let guess = build(&choices[0]);
-                let unit = indent::unit(&fits.lines);
-                let search = |(_, new): &(_, String)| {
-                    proof::reindent(&guess.bytes, &guess.added, &unit, new)
-                };
-                match expected.filter(|_| !matches!(margins, Margins::Intact)).and_then(search) {
-                    Some(bytes) => (Rebuilt { bytes, ..guess }, true),
-                    None => {
-                        if too_many || choices[1..].iter().any(|it| build(it).bytes != guess.bytes)
-                        {
-                            self.doubts.push(format!(
-                                "{path}: the patch lost its blank lines, and added lines fit on \
-                                 either side of one"
-                            ));
-                        }
-                        match expected {
-                            Some(_) => self.doubts.push(differs_from_index(file)),
-                            None => self.weigh_places(file, hunks, fits, &choices[0]),
-                        }
-                        (guess, false)
-                    }
-                }
-            }
-        };
-        if !is_proven {
-            self.weigh_added_lines(file, &rebuilt, margins, hunks, &content);
-        }
-        self.weigh_margins(file, &rebuilt, margins, hunks);
-        Ok(rebuilt.bytes)
-    }
-
-    /// A hunk's one place may be a copy of the place that its author meant.
-    fn weigh_places(&mut self, file: &FileDiff, hunks: &[Sketch], fits: &Fits, at: &[&Reading]) {
-        let states = states(&fits.lines.concat(), hunks);
-        for (index, (hunk, reading)) in hunks.iter().zip(at).enumerate() {
-            let function =
-                twins::function(&fits.lines, reading.at, reading.context().0, &hunk.heading);
-            let why = match (function, states[index]) {
-                (Function::Other(why), _) => why,
-                (_, State::Twin) => "fits, but not in its function".into(),
-                (_, State::Present) => "may be there already".into(),
-                (_, State::Either) if !states.contains(&State::Absent) => {
-                    "may be there already".into()
-                }
-                _ => continue,
-            };
-            self.doubts.push(format!("hunk {} of {} {why}", index + 1, file.path().display()));
-        }
-    }
-
-    /// The source cannot show what an added line was, beyond its indentation.
-    fn weigh_added_lines(
-        &mut self,
-        file: &FileDiff,
-        rebuilt: &Rebuilt,
-        margins: Margins,
-        hunks: &[Sketch],
-        old: &[u8],
-    ) {
-        let path = file.path().display();
-        if !rebuilt.joined.is_empty() {
-            self.doubts.push(format!("{path}: added {} arrived wrapped", ranges(&rebuilt.joined)));
-        }
-        let mut rows = hunks.iter().flat_map(|hunk| &hunk.rows);
-        let keeps_inner_spaces = rows.any(|row| pattern!(r"\w\S*(  +|\t)\S").is_match(&row.text));
-        if !matches!(margins, Margins::Collapsed { .. }) || keeps_inner_spaces {
-            return;
-        }
-        let text = lines::of(&rebuilt.bytes);
-        let has_new_string = |number: &usize| {
-            let tokens = pattern!(r#"//.*|/\*.*?(\*/|$)|"(\\.|[^"\\])*"|\B'(\\.|[^'\\])*'\B"#);
-            let mut tokens = tokens.find_iter(text[number - 1]).map(|it| it.as_bytes());
-            tokens.any(|it| {
-                it[0] != b'/' && it != b"' '" && it.contains(&b' ') && !old.contains_str(it)
-            })
-        };
-        let strings: Vec<_> = rebuilt.added.iter().copied().filter(has_new_string).collect();
-        if !strings.is_empty() {
-            self.doubts.push(format!(
-                "{path}: the patch lost its runs of spaces, which a string on {} may have had",
-                ranges(&strings)
-            ));
-        }
-    }
-
-    fn weigh_margins(
-        &mut self,
-        file: &FileDiff,
-        rebuilt: &Rebuilt,
-        margins: Margins,
-        hunks: &[Sketch],
-    ) {
-        let path = file.path().display();
-        let adds = hunks
-            .iter()
-            .flat_map(|hunk| &hunk.rows)
-            .any(|row| matches!(row.text[..], [b'+', _, ..]));
-        match margins {
-            Margins::Intact => {}
-            _ if !adds => {}
-            Margins::Unexplained => self.doubts.push(format!(
-                "{path}: the patch's lines are indented otherwise than the source's"
-            )),
-            _ if indent::has_meaning(file.path(), &rebuilt.bytes) => {
-                self.doubts.push(format!(
-                    "{path}: the patch lost its indentation, which has meaning in this file"
-                ));
-            }
-            _ if rebuilt.reindented.is_empty() => {}
-            _ => self.notes.push(format!("{path}: re-indented {}", ranges(&rebuilt.reindented))),
-        }
-    }
-}
-
-pub fn differs_from_index(file: &FileDiff) -> String {
-    format!(
-        "{}: the result is not the file that the patch's `index` line names",
-        file.path().display()
-    )
-}
-
-/// `lines 3-5, 9`
-fn ranges(lines: &[usize]) -> String {
-    let range = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs: Vec<_> = lines.chunk_by(|a, b| a + 1 == *b).map(range).collect();
-    format!("line{} {}", if lines.len() == 1 { "" } else { "s" }, runs.join(", "))
 }
