@@ -86,6 +86,49 @@ fn each_way_to_lose_a_patch_s_meaning_stops() {
         ),
         // Upstream changed a paragraph that the patch removes.
         ("a.c", ["a `` b c `` d", "a `` d", "a `` b `more();` c `` d"], "the same lines"),
+        // Nothing is left to guard.
+        ("a.c", ["a b c", "a `#if 0` b `#endif` c", "a c"], "code moved"),
+        // Upstream parts a pair that only the program knows.
+        (
+            "a.c",
+            [
+                "`f() {` a b c d `}`",
+                "`f() {` a `lock();` b c `unlock();` d `}`",
+                "`f() {` a b `}``g() {` c d `}`",
+            ],
+            "in one block",
+        ),
+        (
+            "a.c",
+            ["a b c d", "a `lock();` b c `unlock();` d", "a b `if (x) return;` c d"],
+            "a way out",
+        ),
+        // The line above now falls through, or takes the next line for its body.
+        (
+            "a.c",
+            ["a `break;``case 2:` b", "a `break;``case 9:``case 2:` b", "a `case 2:` b"],
+            "the line above",
+        ),
+        ("a.c", ["a `one();` b", "a b", "a `if (x)``one();` b"], "the line above"),
+        // A key would go to upstream's new section.
+        (
+            "a.yml",
+            [
+                "`one:``  x: 1``two:` a",
+                "`one:``  x: 1``  ours: 3``two:` a",
+                "`one:``  x: 5``new:``  z: 1``two:` a",
+            ],
+            "another heading",
+        ),
+        (
+            "a.ini",
+            [
+                "`[one]``x=1``[two]` a",
+                "`[one]``x=1``ours=3``[two]` a",
+                "`[one]``x=5``[new]``z=1``[two]` a",
+            ],
+            "another heading",
+        ),
         // Upstream made one of the patch's two edits in its own way.
         (
             "a.c",

@@ -44,6 +44,13 @@ pub fn is_import(line: &[u8]) -> bool {
     ["#include", "import ", "use "].iter().any(|word| line.starts_with_str(word))
 }
 
+/// Whether a line of code may leave its block, as `return` does.
+pub fn is_jump(line: &[u8]) -> bool {
+    let names = names(&[line]);
+    let jumps = ["return", "break", "continue", "goto", "throw", "raise", "exit"];
+    jumps.iter().any(|jump| names.contains(jump.as_bytes()))
+}
+
 pub fn is_word_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii()
 }

@@ -6,6 +6,7 @@
 mod locate;
 mod present;
 mod render;
+mod surroundings;
 mod together;
 
 pub use render::{Clash, Style, first_marker};

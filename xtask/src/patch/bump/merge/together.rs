@@ -6,7 +6,7 @@
 use super::{Doubt, Fate, Fit, Merge};
 use crate::patch::bump::nesting::{self, Nesting, Pair, Syntax};
 use crate::patch::bump::text::{self, Edit};
-use crate::patch::lines::{self, margin};
+use crate::patch::lines;
 use std::ops::Range;
 use std::path::Path;
 
@@ -15,19 +15,19 @@ use std::path::Path;
 const PAIR_LINES: usize = 30;
 
 /// One version of the file.
-struct Version<'a> {
-    lines: Vec<&'a [u8]>,
-    nesting: Nesting,
+pub(super) struct Version<'a> {
+    pub lines: Vec<&'a [u8]>,
+    pub nesting: Nesting,
 }
 
 /// The file in the old source and in the new: both without the patch, or both with it.
-struct Versions<'a> {
-    old: Version<'a>,
-    new: Version<'a>,
+pub(super) struct Versions<'a> {
+    pub old: Version<'a>,
+    pub new: Version<'a>,
     /// For each edit, its lines in `old`, and where they start in `new` if it has a place.
-    edits: Vec<(Range<usize>, Option<usize>)>,
+    pub edits: Vec<(Range<usize>, Option<usize>)>,
     /// For each line of `old` that no edit has, where it is in `new`.
-    kept: Vec<Option<usize>>,
+    pub kept: Vec<Option<usize>>,
 }
 
 /// The edits that cannot stay as they were placed, and why.
@@ -36,7 +36,7 @@ type Breach = (Vec<usize>, String);
 /// How the code between two places differs in the new source.
 enum Between {
     Same,
-    /// A line crossed one of the two places.
+    /// A line crossed one of the two places, or none is left between them.
     Crossed,
     /// This line of the new text is like none that was there.
     Grown(usize),
@@ -91,7 +91,7 @@ impl Merge<'_> {
                 }
             }
         }
-        let strayed = |(index, _)| Some((vec![index], self.strays(index, &without, &with)?));
+        let strayed = |edit: (usize, _)| Some((vec![edit.0], self.strays(edit, &without, &with)?));
         breaches.extend(self.placed().filter_map(strayed));
         let is_whole = !self.fates.iter().any(|fate| matches!(fate, Fate::Clash | Fate::Gone));
         let all = [&without.old, &with.old, &without.new, &with.new].map(|it| &it.nesting);
@@ -145,8 +145,7 @@ impl Merge<'_> {
         Versions { old, new, edits, kept }
     }
 
-    /// Edits that changed places, or that lie close and had code move from between them. This
-    /// needs no knowledge of the language.
+    /// Edits that changed places, or that lie close and were parted by upstream.
     fn reordered(&self, without: &Versions) -> Vec<Breach> {
         let placed: Vec<_> = self.placed().collect();
         let breach = |pair: &[(usize, &super::Placement)]| {
@@ -154,64 +153,16 @@ impl Merge<'_> {
             let old = self.edits[one].old.end..self.edits[other].old.start;
             let why = if second.at.start < first.at.end {
                 "two of the patch's edits would change their order"
-            } else if old.len() <= PAIR_LINES
-                && (first.fit, second.fit) != (Fit::Snug, Fit::Snug)
-                && matches!(without.between(old, first.at.end..second.at.start), Between::Crossed)
-            {
-                "code moved into or out of the lines between two of the patch's edits"
+            } else if old.len() <= PAIR_LINES {
+                let are_insertions = first.at.is_empty() && second.at.is_empty();
+                let is_snug = (first.fit, second.fit) == (Fit::Snug, Fit::Snug);
+                without.separation(old, first.at.end..second.at.start, are_insertions, is_snug)?
             } else {
                 return None;
             };
             Some((vec![one, other], why.to_owned()))
         };
         placed.windows(2).filter_map(breach).collect()
-    }
-
-    /// Why an edit's lines would stand in another construct than they did, if they would.
-    fn strays(&self, index: usize, without: &Versions, with: &Versions) -> Option<String> {
-        let (Fate::Placed(to), edit) = (&self.fates[index], &self.edits[index]) else {
-            return None;
-        };
-        let last = to.lines.iter().rfind(|line| !text::is_blank(line))?;
-        let (old, new) = (edit.new.start, with.edits[index].1?);
-        let around = |version: &Version, line, kind: &str| {
-            version.nesting.around(line).filter(|pair| pair.kind == kind).count()
-        };
-        let is_deeper = |kind: &str| around(&with.new, new, kind) > around(&with.old, old, kind);
-        let inside =
-            |kind| format!("the patch's lines would be inside upstream's new `{kind}` block");
-        let mut kinds = with.new.nesting.around(new).map(|pair| pair.kind.as_str());
-        if let Some(kind) = kinds.find(|kind| nesting::is_opaque(kind) && is_deeper(kind)) {
-            return Some(inside(kind));
-        }
-        // Between its two old neighbours, an edit goes wherever they went. Next to a line that
-        // upstream changed, an insertion could go on either side of that line.
-        if to.fit != Fit::Adjacent || !edit.old.is_empty() {
-            return None;
-        }
-        let (was, now) = self.gap(&edit.old);
-        let (was, now) = (without.old.nesting.balance(&was), without.new.nesting.balance(&now));
-        let shifted = nesting::differing(&was, &now);
-        if let Some(kind) = shifted.iter().find(|kind| is_deeper(kind)) {
-            return Some(inside(kind));
-        }
-        let is_left = |pair: &&Pair| {
-            let opens_at = |line| with.new.nesting.around(new).any(|it| it.ends[0] == line);
-            shifted.contains(&*pair.kind) && with.kept[pair.ends[0]].is_some_and(|at| !opens_at(at))
-        };
-        if let Some(pair) = with.old.nesting.around(old).find(is_left) {
-            return Some(format!("the patch's lines would be outside their `{}` block", pair.kind));
-        }
-        let goes_on =
-            |lines: &[&[u8]]| lines.last().is_some_and(|it| it.trim_ascii_end().ends_with(b"\\"));
-        let depth = |lines: &[&[u8]]| {
-            lines.iter().find(|line| !text::is_blank(line)).map_or(0, |line| margin(line).len())
-        };
-        // Where indentation nests, as in Python and YAML, deeper lines belong to the line above.
-        let below = depth(&with.new.lines[new + to.lines.len()..]);
-        let splits = below > margin(last).len() && below > depth(&with.old.lines[edit.new.end..]);
-        (splits || goes_on(&with.new.lines[..new]) != goes_on(&with.old.lines[..old]))
-            .then(|| "the patch's lines would split a statement that upstream extended".to_owned())
     }
 }
 
@@ -253,6 +204,30 @@ impl Versions<'_> {
         }
     }
 
+    /// How upstream parted two close edits, which had these lines between them, if it did.
+    fn separation(
+        &self,
+        old: Range<usize>,
+        new: Range<usize>,
+        are_insertions: bool,
+        is_snug: bool,
+    ) -> Option<&'static str> {
+        let sides = [(&self.old, &old), (&self.new, &new)];
+        let [was, now] = sides.map(|(version, lines)| version.nesting.balance(lines));
+        let jumps = sides.map(|(version, lines)| {
+            version.lines[lines.clone()].iter().filter(|line| text::is_jump(line)).count()
+        });
+        if are_insertions && was.is_empty() && !now.is_empty() {
+            Some("two of the patch's edits would no longer be in one block")
+        } else if are_insertions && was.is_empty() && jumps[1] > jumps[0] {
+            Some("upstream added a way out between two of the patch's edits")
+        } else if !is_snug && matches!(self.between(old, new), Between::Crossed) {
+            Some("code moved into or out of the lines between two of the patch's edits")
+        } else {
+            None
+        }
+    }
+
     /// Compares the code in these lines of `old` and of `new`.
     fn between(&self, old: Range<usize>, new: Range<usize>) -> Between {
         // For each line of code, how many more `new` has than `old`: inside, and outside.
@@ -264,7 +239,12 @@ impl Versions<'_> {
                     step;
             }
         }
-        if gains.values().any(|[inside, outside]| *inside != 0 && inside + outside == 0) {
+        let has_code = |lines: &[&[u8]]| lines.iter().any(|line| is_code(line));
+        let is_emptied =
+            has_code(&self.old.lines[old.clone()]) && !has_code(&self.new.lines[new.clone()]);
+        if is_emptied
+            || gains.values().any(|[inside, outside]| *inside != 0 && inside + outside == 0)
+        {
             return Between::Crossed;
         }
         let gain = |line: &[u8]| gains.get(line.trim_ascii()).map_or(0, |[inside, _]| *inside);
