@@ -260,3 +260,22 @@ fn a_doubtful_place_stops_a_build_until_a_person_saves_it() {
     demo.patch("save", &[]).exits(0, &["changed"]);
     assert_eq!(demo.build_tree(), source(&[("f", "x\ny\na\nnew\nb\n-\na\nnew\nb\n")]));
 }
+
+#[test]
+fn a_file_whose_hunk_lost_its_first_line_is_not_taken_for_a_remark() {
+    let before = source(&[("m.txt", &numbers(30, &[])), ("n.txt", &numbers(30, &[]))]);
+    let headless = change("m.txt", 9, "nine").replace("@@ -8,3 +8,3 @@\n", "");
+    let sound = change("n.txt", 9, "nine");
+    for patch in [format!("{headless}{sound}"), format!("{sound}{headless}")] {
+        let demo = stack_is_refused(&before, &patch, "a hunk should start here");
+        assert_ne!(demo.import(&patch).code, Some(0), "{patch}");
+        assert_ne!(demo.import_as_series(patch.as_bytes()).code, Some(0), "{patch}");
+    }
+}
+
+#[test]
+fn a_change_that_the_next_commit_undoes_while_it_renames_the_file() {
+    let (old, new) = (numbers(30, &[]), numbers(30, &[(9, "nine")]));
+    let trees = [source(&[("a", &old)]), source(&[("a", &new)]), source(&[("b", &old)])];
+    applies(&trees[0], format_patch(&trees.each_ref(), &[]), &trees[2]);
+}

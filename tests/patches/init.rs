@@ -64,3 +64,24 @@ fn no_command_passes_over_a_half_made_catalog() {
     project.write("recipes/soup.toml", "serves = 4\n");
     project.run(&["boards"]).exits(0, &["rpi3"]);
 }
+
+#[test]
+fn the_real_catalog_has_the_same_steps_with_crlf_endings() {
+    let project = Project::new();
+    project.run(&["init", "mine"]).succeeds();
+    let dir = project.dir.join("mine");
+    let inputs = || {
+        let catalog = oxcart::catalog::Catalog::load(&dir).unwrap();
+        let board = catalog.board("rpi3").unwrap();
+        let plan = oxcart::plan::Plan::new(&catalog, board, &Default::default()).unwrap();
+        let source = oxcart::support::digest::Digest::of("any");
+        Vec::from_iter(
+            plan.steps.iter().map(|it| (it.inputs(source, &[]), format!("{:?}", it.build))),
+        )
+    };
+    let clean = inputs();
+    for (path, (_, text)) in snapshot(&dir) {
+        fs::write(dir.join(path), bstr::ByteSlice::replace(&text[..], "\n", "\r\n")).unwrap();
+    }
+    assert_eq!(inputs(), clean);
+}

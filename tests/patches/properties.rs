@@ -144,3 +144,55 @@ proptest! {
         }
     }
 }
+
+/// Files and links with few names and few contents, so that two such trees differ by swaps, chains
+/// of renames, copies, and files that become folders.
+fn layout() -> impl Strategy<Value = Snapshot> {
+    let name = select(&["a", "b", "c d", "a/x", "a/y/z", "b/x"][..]);
+    prop::collection::vec((name, 0..7usize), 1..6).prop_map(|files| {
+        let mut tree = tree_of(&[("keep", "kept\n")]);
+        for (name, kind) in files {
+            let clashes = |other: &String| {
+                Path::new(other).starts_with(name) || Path::new(name).starts_with(other)
+            };
+            // git looks for a swap only among files of some hundred bytes.
+            let text = |word: &str| numbers(60, &[]).replace('\n', &format!(" {word}\n"));
+            let file = match kind {
+                0 => (Mode::Symlink, "keep".to_owned()),
+                1 => (Mode::Regular, String::new()),
+                2 => (Mode::Executable, text("the first text")),
+                3 => (Mode::Regular, text("the first text").replace("30 ", "thirty ")),
+                4 => (Mode::Regular, text("the first text")),
+                _ => (Mode::Regular, text(&format!("quite another one, {kind}"))),
+            };
+            if !tree.keys().any(clashes) {
+                tree.insert(name.to_owned(), (file.0, file.1.into()));
+            }
+        }
+        tree
+    })
+}
+
+proptest! {
+    #![proptest_config(cases(16))]
+
+    #[test]
+    fn quilt_pushes_whatever_is_stored_or_exported(
+        trees in prop::collection::vec(layout(), 2..4),
+        options in select(&["-M", "-B -M", "-C -C", "--no-renames"][..]),
+    ) {
+        prop_assume!(trees.windows(2).all(|pair| pair[0] != pair[1]));
+        let (before, after) = (&trees[0], &trees[trees.len() - 1]);
+        prop_assume!(before != after);
+        let patch = format_patch(&Vec::from_iter(&trees), &Vec::from_iter(options.split(' ')));
+        let demo = Demo::holding(before, &patch);
+        // With -B, git may rename a file over one that stays. `git apply` refuses that too.
+        prop_assume!(options != "-B -M" || !demo.patch("check", &[]).stderr.contains("but exists"));
+        prop_assert_eq!(&demo.built(), after);
+        demo.patch("export", &["--format", "debian", "--out", "out"]).succeeds();
+        prop_assert_eq!(&demo.pushed_from("out/debian/patches"), after);
+        demo.clear();
+        demo.import_as_series(&patch).succeeds();
+        prop_assert_eq!([&demo.pushed(), &demo.built()], [after; 2]);
+    }
+}

@@ -155,6 +155,8 @@ fn a_series_keeps_an_unused_patch_but_does_not_build() {
     demo.write("given/test.diff", change("src/m.txt", 5, "five"));
     demo.patch("import", &["given/series"]).exits(0, &["test.diff would have no effect"]);
     demo.build().refuses(&["series:2: test.diff would have no effect"]);
+    demo.bump_to(&demo.source).exits(0, &["test.diff would have no effect"]);
+    demo.build().refuses(&["2.0/series:2: test.diff would have no effect"]);
 }
 
 #[test]

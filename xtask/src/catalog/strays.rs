@@ -33,18 +33,15 @@ fn unlisted(dir: &Path, stack: &Stack) -> Result<()> {
     strays.retain(|it| !dir.join(it).canonicalize().is_ok_and(|real| targets.contains(&real)));
     let Some(first) = strays.first() else { return Ok(()) };
     let (path, first) = (&stack.path, first.display());
-    let more = match strays.len() - 1 {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
+    let all = Vec::from_iter(strays.iter().map(|it| it.display().to_string())).join(", ");
     if dir.join("series").exists() {
-        refuse!("{path} does not list {first}{more} of its folder"; "add a line `{first}` to apply it, or `# {first}` to keep it disabled; or delete the file");
+        refuse!("{path} does not list {all}"; "add a line `{first}` to apply it, or `# {first}` to keep it disabled; or delete the file");
     }
     let is_like_series = |it: &PathBuf| name_of(it).to_lowercase().contains("serie");
     if let Some(misnamed) = children(dir)?.into_iter().find(is_like_series) {
-        refuse!("there is no {path}, so {first}{more} would not be applied"; "rename `{}` to `series`", name_of(&misnamed));
+        refuse!("there is no {path}, so {all} would not be applied"; "rename `{}` to `series`", name_of(&misnamed));
     }
-    refuse!("there is no {path}, so {first}{more} would not be applied"; "write that file, with the patches' names in their order, one a line")
+    refuse!("there is no {path}, so {all} would not be applied"; "write that file, with the patches' names in their order, one a line")
 }
 
 /// For a version that has no series: refuses if the next older or newer one has patches.

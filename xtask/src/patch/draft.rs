@@ -49,8 +49,8 @@ impl<'a> Draft<'a> {
     pub fn subject<'d>(&self, diff: &'d FileDiff) -> Result<(&'d Path, Option<File>)> {
         if let (Some(_), Some(old)) = (diff.head.moved, &diff.old) {
             // git takes the source of a copy as it was before the commit.
-            let unchanged =
-                self.earlier.get(old).cloned().map_or_else(|| self.tree.get(old), Ok)?;
+            let earlier = if diff.opens_commit() { &self.changes } else { &self.earlier };
+            let unchanged = earlier.get(old).cloned().map_or_else(|| self.tree.get(old), Ok)?;
             return Ok((old, unchanged.or(self.get(old)?)));
         }
         let mut paths: Vec<_> = diff.paths().collect();

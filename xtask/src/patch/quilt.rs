@@ -61,8 +61,18 @@ fn is_read_alike(diff: &Diff, tree: &Tree) -> Result<bool> {
             paths.into_iter().for_each(|path| named.entry(path).or_default().push(commit));
         }
     }
+    // One commit may put a file where an earlier one had a folder, and a third take it away.
+    if named.keys().any(|path| path.ancestors().skip(1).any(|folder| named.contains_key(folder))) {
+        return Ok(false);
+    }
     for file in &diff.files {
-        if file.head.binary || has_unclear_names(file) {
+        // GNU patch puts off what git's diffs do until the end, unless another edits the same text.
+        let modes = [file.head.old_mode, file.head.new_mode];
+        let is_edit =
+            file.new.is_some() && !file.hunks.is_empty() && !modes.contains(&Some(Mode::Symlink));
+        let commits = named.get(file.path()).map_or(&[][..], Vec::as_slice);
+        let is_put_off = !is_edit && commits.first() != commits.last();
+        if file.head.binary || has_unclear_names(file) || is_put_off {
             return Ok(false);
         }
         let (Some(kind), Some(from)) = (file.head.moved, file.old.as_deref()) else { continue };

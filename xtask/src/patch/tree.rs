@@ -2,7 +2,6 @@
 
 use super::diff::{Diff, FileDiff, Mode};
 pub use super::draft::Draft;
-use super::presence::{self, Presence};
 use crate::support::files;
 use anyhow::Result;
 use fs_err as fs;
@@ -122,11 +121,6 @@ impl Tree {
             }
         }
         draft.finish().map(Ok)
-    }
-
-    /// Whether the tree has all that `diff` would do.
-    pub fn has(&self, diff: &Diff) -> Result<bool> {
-        Ok(matches!(presence::of(self, diff)?, Presence::Present))
     }
 
     pub fn draft(&self) -> Draft<'_> {

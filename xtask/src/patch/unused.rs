@@ -47,6 +47,12 @@ pub fn of(diff: &Diff, scopes: &[Scope]) -> Option<Unused> {
 }
 
 impl Unused {
+    /// What to say of `patch` when it is kept in a stack.
+    pub fn warning(&self, patch: &str) -> String {
+        let outlook = "the stack will not build until it is dropped";
+        format!("{patch} would have no effect: {}; {outlook}", self.reason)
+    }
+
     /// The refusal of `patch`, which ends with `otherwise` as the second way out.
     pub fn error(&self, patch: &str, otherwise: &str) -> anyhow::Error {
         let error = anyhow!("{patch} would have no effect: {}", self.reason);

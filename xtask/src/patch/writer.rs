@@ -140,10 +140,7 @@ impl Writer {
             if all_are_unused {
                 return Err(unused.error(name.as_str(), "leave it out; nothing was written"));
             }
-            progress::warn(format!(
-                "{name} would have no effect: {}; the stack will not build until it is dropped",
-                unused.reason
-            ));
+            progress::warn(unused.warning(name.as_str()));
         }
         Ok(())
     }

@@ -299,6 +299,10 @@ impl Bumper<'_> {
         if debian.is_none() && url.is_none() {
             report.notes.push(format!("no origin is known to hold {file}; on another machine, give --mirror a folder that has it"));
         }
+        for step in steps.iter().filter(|step| step.is_kept()) {
+            let unused = super::unused::of(step.diff, &stacks[0].stack.scopes);
+            report.notes.extend(unused.map(|it| it.warning(step.patch.entry.name.as_str())));
+        }
         let recipe_before = recipe.document.text.clone();
         let heir = |step: &Step| {
             let bytes = edits.get::<std::path::Path>(step.patch.entry.name.as_ref())?.as_ref()?;

@@ -87,7 +87,7 @@ impl Head {
             (head.old, head.new) = (old.filter(|_| !created), new.filter(|_| !deleted));
             head.crlf = two.ends_with(b"\r\n");
             cursor.at += 2;
-        } else if unified && (head.git || three.is_empty() || three.starts_with(b"@")) {
+        } else if unified && (head.git || matches!(three, [] | [b'@' | b'+' | b'-' | b' ', ..])) {
             bail!(
                 "line {}: the patch is truncated or damaged: a hunk should start here",
                 cursor.at + 3
