@@ -145,9 +145,9 @@ fn a_look_at_an_earlier_commit_drops_no_patch() {
 #[test]
 fn a_tree_that_is_up_to_date_is_kept() {
     let demo = three();
-    demo.git(&["tag", "mine"]);
+    demo.write(&format!("{TREE}/.git/marker"), "mine");
     demo.patch("edit", &[]).succeeds();
-    assert_eq!(demo.git(&["tag"]), "mine\npristine\n");
+    assert_eq!(demo.read(&format!("{TREE}/.git/marker")), "mine");
     demo.patch("drop", &["c.diff"]).succeeds();
     demo.patch("edit", &[]).succeeds();
     assert_eq!(demo.git(&["rev-list", "--count", "pristine.."]), "2\n");
