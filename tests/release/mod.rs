@@ -24,6 +24,7 @@ use std::process::Command;
 pub fn plain() -> Project {
     let project = Project::tiny_catalog();
     files::reset_dir(&project.dir.join("recipes")).unwrap();
+    files::remove(&project.dir.join("patches")).unwrap();
     // With no packages in the toolchain, an inputs bundle is small too.
     let mut lock: toolchain::Lock = toml::from_str(&project.read(toolchain::LOCK)).unwrap();
     lock.sets.values_mut().for_each(|set| set.packages.clear());
