@@ -78,7 +78,7 @@ fn an_edit_and_its_revert_each_equal_a_fresh_build() {
     fresh.add_patch("sum", "rescale.patch", RESCALE);
     assert_eq!(fresh.built("hello"), edited);
 
-    project.write("patches/sum/1.0/series", series);
+    project.write("patches/sum/1.0/series", series + "# rescale.patch\n");
     fs::remove_dir_all(project.store.join("entries/steps")).unwrap();
     assert_eq!(project.built("hello"), original);
 }
@@ -108,7 +108,7 @@ fn a_removed_patch_takes_its_files_along() {
         "--- /dev/null\n+++ b/include/more/more.h\n@@ -0,0 +1 @@\n+int more;\n",
     );
     assert!(project.output("sum").join("include/more/more.h").exists());
-    project.write("patches/sum/1.0/series", series);
+    project.write("patches/sum/1.0/series", series + "# more.patch\n");
     assert!(!project.output("sum").join("include/more").exists());
 }
 

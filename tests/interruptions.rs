@@ -10,10 +10,10 @@ use std::process::{Child, Stdio};
 
 const BUILD: [&str; 3] = ["build-for", "rpi3", "--only=sum"];
 
-/// A project whose build of `sum` waits, after compiling, until a file `go` is in its build folder.
+/// A project whose build of `sum` waits, after compiling, until [`go`] is called.
 fn waiting_project() -> Project {
     let project = Project::tiny_with(&["sum"]);
-    let wait = "add_custom_target(wait ALL COMMAND sh -c \"touch waiting; until test -e go; do sleep 0.05; done\" DEPENDS sum shared VERBATIM)";
+    let wait = "add_custom_target(wait ALL COMMAND sh -c \"touch waiting; until test -e /oxcart/ccache/go; do sleep 0.05; done\" DEPENDS sum shared VERBATIM)";
     project.add_patch("sum", "wait.patch", &cmake_patch(&[wait]));
     project
 }
@@ -38,8 +38,9 @@ fn start_waiting(project: &Project) -> Child {
     child
 }
 
+/// The compiler cache's folder is the one place where a next build leaves a stray file alone.
 fn go(project: &Project) {
-    fs::write(project.tree("sum").join("build/go"), "").unwrap();
+    fs::write(project.store.join(oxcart::build::COMPILER_CACHE).join("go"), "").unwrap();
 }
 
 fn signal(pid: u32, signal: Signal) {
@@ -61,9 +62,11 @@ fn a_stopped_build_leaves_no_process_and_resumes() {
         wait_until("its processes end", || !family.iter().any(|(pid, _)| has_words(*pid, "")));
 
         go(&project);
-        assert!(!project.run(&BUILD).succeeds().stderr.contains("Waiting"));
+        let run = project.run(&[&BUILD[..], &["--json"]].concat());
+        assert!(!run.succeeds().stderr.contains("Waiting"));
+        assert_eq!(run.json()["steps"][0]["compiled"], 0, "{run:?}");
         let log = fs::read_to_string(project.tree("sum").join("build.log")).unwrap();
-        assert!(log.contains("Installing") && !log.contains("Building CXX"), "{log}");
+        assert!(log.contains("Installing") && !log.contains("$ cmake"), "{log}");
         assert_eq!(fs::read_dir(project.store.join("tmp")).unwrap().count(), 0);
     }
 }

@@ -6,7 +6,6 @@ use oxcart::store::listing::Listing;
 use oxcart::support::digest::Digest;
 use oxcart::support::{files, git, parallel, process};
 use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -77,7 +76,6 @@ fn outcome(project: &Project) -> BTreeSet<(PathBuf, Digest)> {
 
 /// Kills each scenario's command `kills` times. `OXCART_TEST_SEED` picks other moments.
 fn kill_loop(kills: usize) {
-    let seed: u8 = std::env::var("OXCART_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     parallel::map(&SCENARIOS, parallel::cores(), |scenario| {
         let prepared = || {
             let project = Project::tiny_with(&["sum"]);
@@ -87,7 +85,7 @@ fn kill_loop(kills: usize) {
         let (project, started) = (prepared(), Instant::now());
         project.run(scenario.command).succeeds();
         let (mut span, expected) = (started.elapsed(), outcome(&project));
-        let (mut random, mut killed) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]), 0);
+        let (mut random, mut killed) = (crate::support::seeded("kills"), 0);
         while killed < kills {
             let (project, moment) = (prepared(), span.mul_f64(random.random()));
             let mut command = project.command(scenario.command);

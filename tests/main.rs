@@ -18,6 +18,7 @@ mod limits;
 mod passwords;
 mod patches;
 mod real_catalog;
+mod rebuild;
 mod release;
 mod remote;
 mod timings;

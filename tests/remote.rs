@@ -2,10 +2,13 @@
 
 use crate::build::cmake_patch;
 use crate::support::processes::wait_until;
+use crate::support::server::Server;
 use crate::support::{Project, Run};
 use oxcart::support::{files, process};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
@@ -95,27 +98,47 @@ fn a_shared_cache_gives_steps_and_compiles_and_keeps_its_password() {
 }
 
 #[test]
-fn the_network_opens_only_for_other_machines() {
-    let host = fs::read_link("/proc/self/ns/net").unwrap().display().to_string();
+fn a_build_reaches_the_cache_and_the_workers_and_nothing_else() {
+    let not_found = |_: &_, stream: &mut TcpStream| {
+        _ = stream.write_all(b"HTTP/1.1 404 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+    };
+    let (cache, stranger) = (Server::new(not_found), Server::new(not_found));
     let project = Project::tiny_with(&["sum"]);
-    let show = "add_custom_target(net ALL COMMAND readlink /proc/self/ns/net)";
-    project.add_patch("sum", "net.patch", &cmake_patch(&[show]));
+    // Upstream's script downloads a file, and installs it with its own variables.
+    let script = format!(
+        r#"file(WRITE ${{CMAKE_BINARY_DIR}}/get.cmake "file(DOWNLOAD {} got STATUS status)\nfile(WRITE seen \"\${{status}}\")")"#,
+        stranger.url
+    );
+    let lines = [
+        &script,
+        r#"add_custom_target(get ALL COMMAND cmake -P get.cmake COMMAND sh -c "env >>seen" VERBATIM)"#,
+        "install(FILES ${CMAKE_BINARY_DIR}/seen DESTINATION .)",
+    ];
+    project.add_patch("sum", "get.patch", &cmake_patch(&lines));
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let (url, workers) = (format!("--shared-cache=http://{closed}"), format!("--workers={closed}"));
+    let (url, workers) = (format!("--shared-cache={}", cache.url), format!("--workers={closed}"));
+    let named = url.replace("127.0.0.1", "*") + "|shards=localhost,localhost";
     let folder = format!("--shared-cache={}", project.mirror.display());
-    let cases: [(&[&str], bool, &str); 5] = [
+    let cases: [(&[&str], bool, &str); 7] = [
         (&[], false, ""),
         (&[&folder], false, ""),
         (&[&url, &workers, "--offline"], false, ""),
-        (&[&url], true, "warning: the shared cache"),
-        (&[&workers], true, "warning: sum 1.0: a worker was lost"),
+        (&[&url], true, ""),
+        (&[&named], true, ""),
+        (&[&format!("--shared-cache=redis://{closed}")], false, "warning: the shared cache"),
+        (&[&workers], false, "warning: sum 1.0: a worker was lost"),
     ];
-    for (index, (options, open, said)) in cases.into_iter().enumerate() {
+    let mut seen = BTreeSet::new();
+    for (index, (options, asks, said)) in cases.into_iter().enumerate() {
         project.edit("patches/sum/1.0/0001-add.patch", "a + b", &format!("a + b + {index}"));
+        let before = cache.requests().len();
         project.run(&[&BUILD, options].concat()).exits(0, &[said]);
-        let log = fs::read_to_string(project.tree("sum").join("build.log")).unwrap();
-        assert!(log.contains("net:[") && log.contains(&host) == open, "{options:?}: {log}");
+        // More than the two requests for the whole step.
+        assert_eq!(cache.requests().len() > before + 4, asks, "{options:?}");
+        seen.insert(fs::read_to_string(project.output("sum").join("seen")).unwrap());
     }
+    assert!(stranger.requests().is_empty());
+    assert!(seen.len() == 1 && seen.iter().all(|text| text.contains("connect")), "{seen:#?}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ pub mod server;
 mod tiny;
 
 use oxcart::support::digest::Digest;
+use proptest::test_runner::{RngAlgorithm, TestRng};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -15,6 +16,13 @@ pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub fn lasting_store() -> PathBuf {
     let default = || dirs::cache_dir().unwrap().join("oxcart-tests");
     std::env::var_os("OXCART_TEST_CACHE").map_or_else(default, PathBuf::from)
+}
+
+/// Random numbers that are the same in every run. `OXCART_TEST_SEED` picks others.
+pub fn seeded(purpose: &str) -> TestRng {
+    let seed = std::env::var("OXCART_TEST_SEED").unwrap_or_default();
+    let digest = Digest::of_value(&(purpose, seed)).to_string();
+    TestRng::from_seed(RngAlgorithm::ChaCha, &digest.as_bytes()[..32])
 }
 
 pub struct Project {

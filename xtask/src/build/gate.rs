@@ -16,6 +16,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::sync::{Arc, LazyLock};
 
 const SHELL: &str = "usr/bin/dash";
+/// How `gate.sh` exits if it never started its command.
+pub const TURNED_AWAY: i32 = 75;
 const END: &str = "end";
 
 pub struct Gate<'a> {
@@ -38,6 +40,8 @@ impl<'a> Gate<'a> {
         };
         let (questions, answers) = (pipe("ask")?, Arc::new([pipe("local")?, pipe("spread")?]));
         files::write_script(&dir.path().join("sh"), include_str!("gate.sh"))?;
+        // Meson makes the shell an input of each command that it starts, so it must not look new.
+        std::fs::File::open(dir.path().join("sh"))?.set_modified(std::time::UNIX_EPOCH)?;
         let pipes = Arc::clone(&answers);
         let client = jobs.client(priority, move |asked, given| {
             let answer = if given == Kind::Local { b"l" } else { b"s" };

@@ -14,7 +14,7 @@ echo "want $kind" >/oxcart/gate/ask
 case $(/usr/bin/dd bs=1 count=1 status=none </oxcart/gate/$kind) in
 l) kind=local ;;
 s) export CCACHE_PREFIX=/oxcart/send ;;
-*) echo "not started, since another command failed" && exit 1 ;;
+*) echo "not started, since another command failed" && exit 75 ;;
 esac
 read -r start _ </proc/uptime
 /oxcart/dash "$@"
@@ -24,7 +24,7 @@ echo "done $kind" >/oxcart/gate/ask
 # Part of another job, which reports for both.
 [ "$gate" = inner ] && exit $status
 
-times >/tmp/.times$$
-{ read -r _ && read -r cpu; } </tmp/.times$$
+times >/oxcart/gate/times$$
+{ read -r _ && read -r cpu; } </oxcart/gate/times$$
 echo "oxcart-job $status $start $end $cpu"
 exit $status

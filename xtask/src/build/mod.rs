@@ -9,12 +9,14 @@ pub mod host;
 pub mod jobs;
 pub mod memory;
 pub mod remote;
+mod reuse;
 mod run;
 pub mod sandbox;
 mod schedule;
 mod source;
 mod sync;
 pub mod timings;
+mod trace;
 pub mod tree;
 
 use crate::catalog::{Name, Pin, Root};
@@ -36,7 +38,7 @@ use tree::Tree;
 /// The kind of store entry that holds a step's output.
 pub const KIND: &str = "steps";
 /// ccache's folder in the store.
-pub const COMPILER_CACHE: &str = "ccache";
+pub const COMPILER_CACHE: &str = "compiles";
 const PREFIX: &str = "prefix";
 const LICENSES: &str = "licenses";
 
@@ -134,19 +136,14 @@ pub fn shell(
     let built = run(fetcher, earlier, settings, &[], &[])?;
     let tree = Tree::open(&fetcher.store, step)?;
     tree.sync(&source::files(fetcher, step)?, &needs(step, earlier, &built.outputs))?;
-    tree.mark_hand_edited()?;
     let sandbox = tree.mount(compile::sandbox(fetcher, step)?).interactive();
-    let run = |sandbox: &sandbox::Sandbox, words: &[String]| {
-        Ok::<_, anyhow::Error>(process::spawn(&mut sandbox.command(words))?.wait()?)
-    };
+    let run = |mut command| Ok::<_, anyhow::Error>(process::spawn(&mut command)?.wait()?);
     let mut status = ExitStatus::default();
-    if command.is_none() || !tree.is_configured() {
-        status = run(&sandbox, &step.configuration.command)?;
-        if status.success() {
-            tree.mark_configured()?;
-        }
+    if command.is_none() || !matches!(tree.record()?, Some(Ok(_))) {
+        let failure = |command| Ok(Some(run(command)?).filter(|status| !status.success()));
+        status = tree.configure(&fetcher.store, &sandbox, failure)?.err().unwrap_or_default();
     }
-    command.map_or(Ok(status), |command| run(&sandbox.env("DESTDIR", layout::OUT), command))
+    command.map_or(Ok(status), |words| run(sandbox.env("DESTDIR", layout::OUT).command(words)))
 }
 
 /// The steps that `step` needs, with their outputs.

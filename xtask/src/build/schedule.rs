@@ -193,7 +193,6 @@ impl<'a> Scheduler<'a> {
             let start = timeline::now();
             progress::status("Building", step.label());
             let span = timeline::span(step.name(), "Syncing");
-            tree.distrust_hand_edits()?;
             tree.sync(files, &needs)?;
             check_unchanged(step, forecast, tree)?;
             drop(span);

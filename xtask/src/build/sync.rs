@@ -1,4 +1,4 @@
-//! Makes a folder equal to others by content, so that Ninja sees only what really changed.
+//! Makes a folder equal to others by content, so that only what really changed is touched.
 
 use crate::support::files;
 use anyhow::Result;
@@ -21,9 +21,8 @@ pub struct Difference {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
-    /// Gives each file the current time.
     Copy,
-    /// Saves the space; only for files that never change, and when nothing is built from them yet.
+    /// Saves the space; only for files that never change.
     Link,
 }
 

@@ -1,29 +1,23 @@
-//! A step's persistent build tree. It is kept only where building on gives what a fresh one would.
+//! A step's persistent build tree. [`super::reuse`] decides what stays in its build folder.
 
+use super::reuse::{Record, Reusable};
 use super::sandbox::Sandbox;
 use super::source::Files;
 use super::sync::{self, Difference, Transfer, Wanted};
+use super::trace::{self, accesses::PathTable};
 use super::{LICENSES, Output, PREFIX};
+use crate::catalog::System;
 use crate::plan::{Step, layout};
 use crate::refuse;
 use crate::store::{Lock, Store};
 use crate::support::files;
 use anyhow::{Context, Result};
 use fs_err as fs;
+use regex::bytes::Regex;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub const TREES: &str = "trees";
-
-/// Endings of files that Ninja tracks. A change to any other may alter what configuring decides.
-const TRACKED: [&str; 22] = [
-    "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "inc", "inl", "def", "td", "s", "S", "rs", "cl",
-    "ll", "ispc", "isph", "a", "so", "spv", "bc",
-];
-
-/// Present while the build folder matches the configuration and the sources' build files.
-const CONFIGURED: &str = "configured";
-/// Present once a person has had a shell in the tree.
-const HAND_EDITED: &str = "hand-edited";
 
 pub struct Tree<'a> {
     step: &'a Step,
@@ -49,78 +43,70 @@ impl<'a> Tree<'a> {
         self.dir.join("src")
     }
 
-    pub fn is_configured(&self) -> bool {
-        self.dir.join(CONFIGURED).exists()
+    pub fn dir(&self) -> &Path {
+        &self.dir
     }
 
-    pub fn mark_configured(&self) -> Result<()> {
-        Ok(fs::write(self.dir.join(CONFIGURED), "")?)
+    /// The record of the build folder, if it has one.
+    pub fn record(&self) -> Result<Option<Reusable<Record>>> {
+        Record::load(&self.dir, &self.step.build.targets)
     }
 
-    pub fn mark_hand_edited(&self) -> Result<()> {
-        Ok(fs::write(self.dir.join(HAND_EDITED), "")?)
-    }
-
-    /// Has the next [`Self::sync`] start afresh, if a person may have changed the build folder.
-    pub fn distrust_hand_edits(&self) -> Result<()> {
-        if self.dir.join(HAND_EDITED).exists() {
-            files::remove(&self.dir.join(CONFIGURED))?;
-        }
-        files::remove(&self.dir.join(HAND_EDITED))
+    /// Empties the build folder, and has `run` run the command that configures it. `run` returns
+    /// the failure, if there is one. There is no record if the host forbids tracing.
+    pub fn configure<F>(
+        &self,
+        store: &Store,
+        sandbox: &Sandbox,
+        run: impl FnOnce(Command) -> Result<Option<F>>,
+    ) -> Result<Result<Option<Record>, F>> {
+        Record::forget(&self.dir)?;
+        ["build", "out"].iter().try_for_each(|name| files::reset_dir(&self.dir.join(name)))?;
+        let (scratch, mut table) = (store.temp_dir()?, PathTable::default());
+        let words = &self.step.configuration.command;
+        let trace = match trace::run(
+            sandbox.clone(),
+            words,
+            scratch.path(),
+            &mut table,
+            |_| Ok(()),
+            run,
+        )? {
+            (Some(failure), _) => return Ok(Err(failure)),
+            (None, None) => return Ok(Ok(None)),
+            (None, Some(trace)) => trace,
+        };
+        let asks_size = Regex::new(match self.step.build.system {
+            Some(System::Meson) => r"\.\s*size\s*\(",
+            _ => r#"(?i)\bfile[\s("]+SIZE\b"#,
+        })?;
+        let record =
+            Record::of_configuring(&self.dir, &self.step.build.targets, table, trace, &asks_size)?;
+        record.save(&self.dir)?;
+        Ok(Ok(Some(record)))
     }
 
     /// Brings in the source and the outputs of the step's needs, which come with their steps.
     pub fn sync(&self, source: &Files, needs: &[(&Step, Output)]) -> Result<()> {
         let (deps, host) = (merge(needs, layout::DEPS)?, merge(needs, layout::HOST)?);
-        let mut folders = Vec::new();
         for (name, wanted) in [("src", &source.wanted), ("deps", &deps), ("host", &host)] {
-            folders.push((name, wanted, Difference::between(wanted, &self.dir.join(name))?));
+            let immutable = name != "src" || source.patched.is_some();
+            let (dir, transfer) =
+                (self.dir.join(name), if immutable { Transfer::Link } else { Transfer::Copy });
+            Difference::between(wanted, &dir)?.apply(wanted, &dir, transfer)?;
         }
-        let tracked = |path: &PathBuf| {
-            TRACKED.iter().any(|ending| path.extension().is_some_and(|found| found == *ending))
-        };
-        let only_tracked_changes = |difference: &Difference| {
-            difference.added.is_empty()
-                && difference.removed.is_empty()
-                && difference.changed.iter().all(tracked)
-        };
-        // Whatever is stale goes before the files change, so a kill in between loses nothing.
-        let fresh = !self.is_configured()
-            || !folders.iter().all(|(.., difference)| only_tracked_changes(difference));
-        if fresh {
-            files::remove(&self.dir.join(CONFIGURED))?;
-            files::reset_dir(&self.dir.join("build"))?;
-        } else if folders
-            .iter()
-            .any(|(name, _, difference)| *name != "src" && !difference.changed.is_empty())
-        {
-            self.remove_linked_files()?;
-        }
-        for (name, wanted, difference) in &folders {
-            let immutable = *name != "src" || source.patched.is_some();
-            let transfer = if fresh && immutable { Transfer::Link } else { Transfer::Copy };
-            difference.apply(wanted, &self.dir.join(name), transfer)?;
-        }
+        fs::create_dir_all(self.dir.join("build"))?;
         files::reset_dir(&self.dir.join("out"))?;
         self.write_generated_files()
-    }
-
-    /// Ninja does not know of a library that was named with `-l`, so everything is linked again.
-    fn remove_linked_files(&self) -> Result<()> {
-        let build = self.dir.join("build");
-        for (path, metadata) in files::walk(&build)? {
-            if files::is_executable(&metadata) && files::is_elf(&build.join(&path))? {
-                fs::remove_file(build.join(path))?;
-            }
-        }
-        Ok(())
     }
 
     fn write_generated_files(&self) -> Result<()> {
         let generated =
             self.step.configuration.files.iter().map(|(name, text)| (*name, text.as_str()));
         // Under any other name, Meson would take the launcher for the compiler.
-        for (name, text) in generated.chain([("ccache", include_str!("launch.sh"))]) {
+        let launchers =
+            [("ccache", include_str!("launch.sh")), ("compile", include_str!("compile.sh"))];
+        for (name, text) in generated.chain(launchers) {
             let path = self.dir.join("cross").join(name);
             // A new time on a toolchain file would have Ninja configure again.
             if std::fs::read_to_string(&path).ok().as_deref() != Some(text) {

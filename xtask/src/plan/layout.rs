@@ -1,6 +1,8 @@
 //! What every sandbox looks like from inside. It is the same on every machine, so outputs are too.
 
 pub const SYSROOT: &str = "/sysroot";
+/// Holds the folders below.
+pub const TREE: &str = "/oxcart";
 pub const SOURCE: &str = "/oxcart/src";
 pub const BUILD: &str = "/oxcart/build";
 /// The outputs of a step's `needs`, and the prefix of a step that builds for the board.
@@ -24,3 +26,34 @@ pub const ENVIRONMENT: [(&str, &str); 7] = [
     ("PYTHONDONTWRITEBYTECODE", "1"),
     ("PYTHONHASHSEED", "0"),
 ];
+
+/// The parts of a build's sandbox, by what may change in them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// The locked packages. With others, a step takes another build tree.
+    Toolchain,
+    /// What a step is given to read.
+    Input,
+    Build,
+    /// It is empty whenever Ninja starts.
+    Temporary,
+    /// The kernel's files, and those with which oxcart runs the build.
+    Untraced,
+}
+
+impl Area {
+    /// `path` is absolute, and has no `..`.
+    pub fn of(path: &str) -> Self {
+        let is_in = |folders: &[&str]| {
+            let mut rests = folders.iter().filter_map(|folder| path.strip_prefix(folder));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        match () {
+            () if is_in(&[SOURCE, DEPS, HOST, CROSS]) => Self::Input,
+            () if is_in(&[BUILD]) => Self::Build,
+            () if is_in(&[OUT, "/tmp"]) => Self::Temporary,
+            () if path.starts_with("/oxcart/") || is_in(&["/proc", "/dev"]) => Self::Untraced,
+            () => Self::Toolchain,
+        }
+    }
+}

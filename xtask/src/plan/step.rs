@@ -7,6 +7,9 @@ use crate::support::digest::Digest;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// It is in every step's key. Raise it when outputs that oxcart has stored may be wrong, and no
+/// store or shared cache gives them out again.
+const BUILD_RULES: u32 = 2;
 const DEFAULT_JOB_MEMORY_MB: u64 = 500;
 const DEFAULT_DISK_MB: u64 = 50;
 
@@ -101,8 +104,9 @@ impl Step {
     }
 
     /// The inputs that a build tree is configured for; with others, it takes another tree.
-    fn setting(&self) -> [(&'static str, Digest); 2] {
+    fn setting(&self) -> [(&'static str, Digest); 3] {
         [
+            ("the build rules", Digest::of_value(&BUILD_RULES)),
             (
                 "options",
                 Digest::of_value(&(&self.configuration, layout::ENVIRONMENT, self.prefix())),

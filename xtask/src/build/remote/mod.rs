@@ -2,19 +2,17 @@
 
 pub mod cache;
 pub mod daemon;
+pub mod relay;
 pub mod workers;
 
 use super::sandbox::Sandbox;
 use crate::catalog::Root;
 use crate::fetch::Fetcher;
-use crate::support::files;
 use anyhow::Result;
 use cache::SharedCache;
+use relay::Server;
 use std::path::Path;
 use workers::Workers;
-
-/// What a sandbox needs of the host's `/etc` to look up a name.
-const RESOLVER: [&str; 2] = ["hosts", "resolv.conf"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Remote {
@@ -29,16 +27,20 @@ impl Remote {
         cache.chain(self.workers.iter().map(|workers| &workers.root))
     }
 
-    /// Lets a build in `sandbox` reach them. `scratch` must last as long as the sandbox.
+    /// All that a build may reach.
+    pub(super) fn servers(&self) -> Vec<Server> {
+        let cache = self.cache.iter().flat_map(|cache| cache.servers.clone());
+        cache.chain(self.workers.iter().flat_map(Workers::servers)).collect()
+    }
+
+    /// Lets a build in `sandbox` find them, once a [`relay::Relay`] runs. `scratch` must last as long as the sandbox.
     pub(super) fn mount(
         &self,
         fetcher: &Fetcher,
         mut sandbox: Sandbox,
         scratch: &Path,
     ) -> Result<Sandbox> {
-        if self.workers.is_some() || self.cache.as_ref().is_some_and(SharedCache::uses_network) {
-            sandbox = connect(sandbox, scratch)?;
-        }
+        sandbox = relay::mount(sandbox, &self.servers(), scratch)?;
         if let Some(cache) = &self.cache {
             sandbox = cache.mount(sandbox, scratch)?;
         }
@@ -47,16 +49,4 @@ impl Remote {
         }
         Ok(sandbox)
     }
-}
-
-/// Gives `sandbox` the host's network. `scratch` must last as long as it does.
-fn connect(sandbox: Sandbox, scratch: &Path) -> Result<Sandbox> {
-    let etc = scratch.join("etc");
-    files::copy(&sandbox.root().join("etc"), &etc)?;
-    for name in RESOLVER {
-        if let Ok(text) = std::fs::read(Path::new("/etc").join(name)) {
-            files::write_atomic(&etc.join(name), text)?;
-        }
-    }
-    Ok(sandbox.with(["--share-net"]).read_only(&etc, "/etc"))
 }

@@ -27,9 +27,12 @@ gather() {
 
 send() {
 	tool tar -cC "$job/parcel" . | tool zstd -q1 >"$job/parcel.i"
-	tool distcc "$OXCART_RECEIVER" -c "$job/parcel.i" -o "$job/object.o" 2>>"$job/said"
+	tool distcc @RECEIVER@ -c "$job/parcel.i" -o "$job/object.o" 2>>"$job/said"
 }
 
+export DISTCC_HOSTS='@HOSTS@' DISTCC_DIR=/oxcart/distcc-locks DISTCC_PAUSE_TIME_MSEC=50
+# A parcel is no file for a compiler, so this script falls back by itself.
+export DISTCC_FALLBACK=0 DISTCC_SKIP_LOCAL_RETRY=1
 # ccache offers distcc this way around the file that takes its errors.
 unset UNCACHED_ERR_FD
 job=$(mktemp -d) && mkdir "$job/parcel" || exit
@@ -51,7 +54,7 @@ case $PWD:$output:$depfile in /oxcart/build:*.o:?*) ;; *) here "$@" ;; esac
 gather "$@" || here "$@"
 
 if [ -n "$header" ]; then
-	digest=/tmp/digests/$header
+	digest=/oxcart/gate/digests/$header
 	if ! [ -e "$digest" ]; then
 		mkdir -p "${digest%/*}"
 		sha256sum "$header" >"$job/digest" && mv "$job/digest" "$digest"

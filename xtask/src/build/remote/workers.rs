@@ -1,5 +1,6 @@
 //! distcc's client, in a build's sandbox.
 
+use super::relay::{self, Server};
 use crate::build::jobs::MAX_JOBS;
 use crate::build::sandbox::Sandbox;
 use crate::catalog::{Root, Toolchain};
@@ -11,17 +12,19 @@ use fs_err as fs;
 use regex::Regex;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 pub(super) const SETS: [&str; 2] = ["base", "distcc"];
 const SEND: &str = include_str!("send.sh");
 pub(super) const RECEIVE: &str = include_str!("receive.sh");
-/// distcc's own default.
+/// These two are distcc's own defaults.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const DEFAULT_JOBS: usize = 4;
 
 /// `HOST[:PORT][/JOBS]`
 #[derive(Clone, Debug)]
 pub struct Worker {
-    address: String,
+    server: Server,
     jobs: usize,
 }
 
@@ -41,8 +44,11 @@ impl std::str::FromStr for Worker {
             let jobs = parts.get(3).map_or(Ok(DEFAULT_JOBS), |jobs| jobs.as_str().parse()).ok()?;
             // To distcc, `localhost` means no worker.
             let host = if &parts[1] == "localhost" { "127.0.0.1" } else { &parts[1] };
-            (port > 0 && (1..=MAX_JOBS).contains(&jobs))
-                .then(|| Self { address: format!("{host}:{port}"), jobs })
+            let host = host.trim_matches(['[', ']']).to_owned();
+            (port > 0 && (1..=MAX_JOBS).contains(&jobs)).then_some(Self {
+                server: Server { host, port, connect_timeout: CONNECT_TIMEOUT },
+                jobs,
+            })
         };
         parse().ok_or("write HOST[:PORT][/JOBS], such as builder.lan/16".to_owned())
     }
@@ -69,6 +75,10 @@ impl Workers {
         self.list.iter().map(|worker| worker.jobs).sum::<usize>().min(MAX_JOBS)
     }
 
+    pub(super) fn servers(&self) -> impl Iterator<Item = Server> {
+        self.list.iter().map(|worker| worker.server.clone())
+    }
+
     /// Lets compiles in `sandbox` be sent. `scratch` must last as long as the sandbox.
     pub(super) fn mount(
         &self,
@@ -77,19 +87,18 @@ impl Workers {
         scratch: &Path,
     ) -> Result<Sandbox> {
         let (script, locks) = (scratch.join("send"), fetcher.store.dir().join("distcc"));
-        files::write_script(&script, SEND)?;
+        let host = |Worker { server, jobs }: &Worker| {
+            format!("{}:{}/{jobs}", relay::name_inside(&server.host), server.port)
+        };
+        let hosts = Vec::from_iter(self.list.iter().map(host)).join(" ");
+        // In the sandbox's environment, these would reach a build that records its variables.
+        let script_text =
+            SEND.replace("@RECEIVER@", &receiver(&self.root)).replace("@HOSTS@", &hosts);
+        files::write_script(&script, &script_text)?;
         fs::create_dir_all(&locks)?;
-        let hosts = self.list.iter().map(|Worker { address, jobs }| format!("{address}/{jobs}"));
         Ok(sandbox
             .read_only(&root::assemble(fetcher, &self.root)?.files, "/oxcart/distcc")
             .read_only(&script, "/oxcart/send")
-            .writable(&locks, "/oxcart/distcc-locks")
-            .env("OXCART_RECEIVER", receiver(&self.root))
-            .env("DISTCC_DIR", "/oxcart/distcc-locks")
-            .env("DISTCC_HOSTS", hosts.collect::<Vec<_>>().join(" "))
-            .env("DISTCC_PAUSE_TIME_MSEC", "50")
-            // A parcel is no file for a compiler; `send.sh` falls back by itself.
-            .env("DISTCC_FALLBACK", "0")
-            .env("DISTCC_SKIP_LOCAL_RETRY", "1"))
+            .writable(&locks, "/oxcart/distcc-locks"))
     }
 }

@@ -42,6 +42,11 @@ impl Usage {
         for line in statistics.lines() {
             match line {
                 "cache_miss" => self.compiled += 1,
+                // The object that the cache has just given was stale.
+                "recache" => {
+                    (self.compiled, self.cached) =
+                        (self.compiled + 1, self.cached.saturating_sub(1))
+                }
                 "sent" => self.sent += 1,
                 "direct_cache_hit" | "preprocessed_cache_hit" => self.cached += 1,
                 _ => {}

@@ -1,0 +1,190 @@
+//! A rebuild gives the bytes that a fresh store gives.
+
+mod projects;
+
+use crate::support::{Project, seeded};
+use oxcart::store::listing::Listing;
+use oxcart::support::digest::Digest;
+use projects::{KNOBS, Knob, Setting, recipe};
+use proptest::prelude::RngExt;
+use std::fs;
+
+const BUILD: [&str; 3] = ["build-for", "rpi3", "--only=demo"];
+
+/// A digest of what `demo` builds; none, if it does not.
+fn outcome(project: &Project) -> Option<Digest> {
+    let run = project.run(&BUILD);
+    if run.code != Some(0) {
+        run.refuses(&["demo 1.0"]);
+        return None;
+    }
+    Some(Listing::of(run.stdout.trim_end().as_ref()).unwrap().digest())
+}
+
+fn log(project: &Project) -> String {
+    fs::read_to_string(project.tree("demo").join("build.log")).unwrap()
+}
+
+/// Makes each edit in turn, and compares with a fresh store. Returns each build's outcome and log.
+fn compare<E: std::fmt::Debug>(
+    edits: &[E],
+    write: impl Fn(&Project, &E),
+) -> Vec<(Option<Digest>, String)> {
+    let kept = Project::tiny_with(&[]);
+    let step = |(count, edit)| {
+        let fresh = Project::tiny_with(&[]);
+        let [rebuilt, expected] = [&kept, &fresh].map(|project| {
+            write(project, edit);
+            outcome(project)
+        });
+        assert_eq!(rebuilt, expected, "after {:#?}\n{}", &edits[..=count], log(&kept));
+        (rebuilt, log(&kept))
+    };
+    edits.iter().enumerate().map(step).collect()
+}
+
+/// Turns each knob alone, in a random order, and then a few at a time.
+fn random_edits(system: &str) {
+    let (mut random, mut order) = (seeded(system), KNOBS);
+    order.sort_by_cached_key(|&knob| (knob == Knob::SyntaxError, random.random::<u32>()));
+    let mut settings = vec![Setting::new()];
+    for round in 0..KNOBS.len() + 5 {
+        let mut next = settings[round].clone();
+        if let Some(&knob) = order.get(round) {
+            next.insert(knob, 1);
+        } else {
+            next.remove(&Knob::SyntaxError);
+            for _ in 0..3 {
+                next.insert(KNOBS[random.random_range(0..KNOBS.len())], random.random_range(0..3));
+            }
+        }
+        settings.push(next);
+    }
+    let builds = compare(&settings, |project, setting| projects::write(project, system, setting));
+    for (knob, pair) in order.iter().zip(builds.windows(2)) {
+        assert!(pair[0].0.is_some() && pair[0].0 != pair[1].0, "{knob:?} changes nothing");
+        // Emptying the build folder every time would be right too, and far too slow.
+        let configured = pair[1].1.contains(&format!("$ {system}"));
+        let must_not = [Knob::CompiledLine, Knob::HeaderOfACommandWithNoDepfile, Knob::SyntaxError];
+        assert!(!(configured && must_not.contains(knob)), "{knob:?}: {}", pair[1].1);
+    }
+}
+
+#[test]
+fn random_edits_to_a_cmake_project() {
+    random_edits("cmake");
+}
+
+#[test]
+fn random_edits_to_a_meson_project() {
+    random_edits("meson");
+}
+
+fn cmake(body: &str) -> String {
+    format!("cmake_minimum_required(VERSION 3.20)\nproject(demo NONE)\n{body}\n")
+}
+
+#[test]
+fn each_way_to_depend_on_a_file_is_seen() {
+    let install = "install(FILES ${CMAKE_BINARY_DIR}/out DESTINATION .)";
+    let command = |name: &str, script: &str, after: &str| {
+        format!(
+            "add_custom_command(OUTPUT {name} COMMAND sh -c \"{script}\" DEPENDS {after} VERBATIM)\n"
+        )
+    };
+    let all = "add_custom_target(make ALL DEPENDS out)";
+    let cases = [
+        // Configuring asks for a size, and never opens the file.
+        "file(SIZE ${CMAKE_SOURCE_DIR}/input size)\nfile(WRITE ${CMAKE_BINARY_DIR}/out ${size})".to_owned(),
+        "execute_process(COMMAND stat -c %s ${CMAKE_SOURCE_DIR}/input OUTPUT_FILE ${CMAKE_BINARY_DIR}/out)".into(),
+        // It is read through a link, and from another folder.
+        command("out", "ln -s /oxcart/src link; cat link/../src/input >/oxcart/build/out", "") + all,
+        // One command leaves a file in /tmp for the next.
+        command("first", "echo kept >/tmp/note; touch first", "")
+            + &command("out", "cat /tmp/note /oxcart/src/input >out || true", "first")
+            + all,
+        // A command would find the file of a later one.
+        command("early", "(cat /oxcart/src/input; ls late) >early || true", "")
+            + "add_custom_target(first DEPENDS early)\n"
+            + &command("late", "touch late", "")
+            + &command("out", "cp early out", "late")
+            + "add_custom_target(make ALL DEPENDS out)\nadd_dependencies(make first)",
+        // A command that runs every time appends, or fails on its own old folder.
+        "add_custom_target(make ALL sh -c \"echo line >>out\" VERBATIM)".into(),
+        "add_custom_target(make ALL sh -c \"mkdir new && touch out\" VERBATIM)".into(),
+        // A command changes a file that configuring wrote.
+        "file(WRITE ${CMAKE_BINARY_DIR}/out start)\n".to_owned()
+            + &command("stamp", "cat /oxcart/src/input >>out; touch stamp", "")
+            + "add_custom_target(make ALL DEPENDS stamp)",
+        // A command makes its files under another name.
+        command("made", "mkdir new; cat /oxcart/src/input >>new/a; mv new old; touch made", "")
+            + &command("out", "cat old/a >out", "made")
+            + all,
+    ];
+    for case in cases {
+        let files = |input: &str| {
+            [("CMakeLists.txt", cmake(&format!("{case}\n{install}"))), ("input", input.into())]
+        };
+        let write = |project: &Project, edit: &(&str, &str)| {
+            recipe(project, "demo", "system = \"cmake\"", &files(edit.1))
+        };
+        let builds = compare(&[(&case[..], "1"), ("", "22")], write);
+        assert!(builds.iter().all(|(outcome, _)| outcome.is_some()), "{case}: {builds:?}");
+    }
+}
+
+#[test]
+fn narrower_targets_leave_nothing_of_the_wider() {
+    let body = "add_custom_target(one COMMAND mkdir -p kept COMMAND touch kept/one)\n\
+                add_custom_target(two COMMAND mkdir -p kept COMMAND touch kept/two)";
+    let write = |project: &Project, targets: &&str| {
+        let build =
+            format!("system = \"cmake\"\ntargets = {targets}\nkeep = {{ kept = \"build/kept\" }}");
+        recipe(project, "demo", &build, &[("CMakeLists.txt", cmake(body))]);
+    };
+    let builds = compare(&["['one', 'two']", "['one']"], write);
+    assert!(builds[1].0.is_some() && builds[0].0 != builds[1].0);
+}
+
+#[test]
+fn a_new_file_compiles_only_what_would_find_it() {
+    let (kept, other) = (Project::tiny_with(&[]), Project::tiny_with(&[]));
+    let shared = format!("--shared-cache={}", kept.mirror.display());
+    let counts = |project: &Project, knobs: &[Knob]| {
+        projects::write(project, "cmake", &knobs.iter().map(|&knob| (knob, 1)).collect());
+        let run = project.run(&[&BUILD[..], &["--json", &shared]].concat());
+        let step = run.succeeds().json()["steps"].as_array().unwrap().last().unwrap().clone();
+        ["compiled", "cached"].map(|key| step[key].as_u64().unwrap())
+    };
+    assert_eq!(counts(&kept, &[]), [3, 0]);
+    // Another machine has no tree, and gets the old objects from the shared cache.
+    assert_eq!(counts(&other, &[Knob::HeaderThatIsOnlyTestedFor]), [1, 2]);
+}
+
+#[test]
+fn a_project_that_starts_ccache_itself_gets_no_stale_object() {
+    let body = "enable_language(C)\nset(CMAKE_C_COMPILER_LAUNCHER /usr/bin/ccache)\n\
+                add_library(f f.c)\ninstall(TARGETS f)";
+    let write = |project: &Project, header: &&str| {
+        let source = "#if __has_include(\"wanted.h\")\nint f;\n#endif\n".to_owned();
+        let files = [("CMakeLists.txt", cmake(body)), ("f.c", source), (header, String::new())];
+        recipe(project, "demo", "system = \"cmake\"", &files);
+    };
+    let builds = compare(&["other.h", "wanted.h"], write);
+    assert!(builds[1].0.is_some() && builds[0].0 != builds[1].0);
+}
+
+#[test]
+fn a_host_that_forbids_tracing_builds_afresh() {
+    let [kept, traced] = [(); 2].map(|()| Project::tiny_with(&[]));
+    for value in 0..2 {
+        let setting = Setting::from([(Knob::HeaderEarlierOnTheIncludePath, value)]);
+        [&kept, &traced].iter().for_each(|project| projects::write(project, "cmake", &setting));
+        // A process that has one tracer cannot get another.
+        let strace =
+            ["strace", "--follow-forks", "--seccomp-bpf", "--trace=reboot", "--output=/dev/null"];
+        crate::support::Run::of(&mut kept.under(&strace, &BUILD))
+            .exits(0, &["does not let oxcart trace"]);
+        assert_eq!(outcome(&kept), outcome(&traced));
+    }
+}
