@@ -34,6 +34,10 @@ const BOARD: &str = "debian-board";
 const CLPEAK: [&str; 4] = ["compute_sp", "compute_hp", "compute_integer", "global_bandwidth"];
 const WIDTHS: [u32; 2] = [1, 4];
 const MOST_ISPC_MB: f64 = 50.0;
+/// The kinds of kernel that `timed scale` builds at one and at ten times their size.
+const SHAPES: [&str; 6] = ["table", "private", "global", "arithmetic", "branches", "switch"];
+/// How much longer ten times the kernel may take to build.
+const MOST_GROWTH: f64 = 15.0;
 
 #[derive(Parser)]
 struct Args {
@@ -43,7 +47,7 @@ struct Args {
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// Measure only these
-    #[arg(long, value_delimiter = ',', default_value = "size,first,clpeak,tracer")]
+    #[arg(long, value_delimiter = ',', default_value = "size,first,clpeak,tracer,scaling")]
     only: Vec<Topic>,
     /// What ours is measured beside
     #[arg(long, value_delimiter = ',', default_value = "debian,backport", num_args = 0..)]
@@ -66,6 +70,7 @@ enum Topic {
     First,
     Clpeak,
     Tracer,
+    Scaling,
     Memory,
     Clients,
 }
@@ -73,7 +78,8 @@ enum Topic {
 enum Target {
     /// The least ratio to Debian 13's figure that will do.
     Ratio(f64),
-    Megabytes(f64),
+    /// The most that our own figure may be, and its unit.
+    AtMost(f64, &'static str),
 }
 
 /// What the build gave.
@@ -125,6 +131,7 @@ fn main() -> Result<ExitCode> {
         Topic::First => bench.first_result(),
         Topic::Clpeak => bench.clpeak(),
         Topic::Tracer => bench.tracer(),
+        Topic::Scaling => bench.scaling(),
         Topic::Memory => bench.least_memory(&job::jobs(tools, &built, None)?),
         Topic::Clients => bench.clients(&job::jobs(tools, &built, options.suite.as_ref())?),
     })?;
@@ -149,8 +156,8 @@ impl<'a> Bench<'a> {
         };
         let debians = self.kinds.iter().position(|&kind| kind == Kind::Debian);
         let verdict = match (target, debians.and_then(|at| figures[at])) {
-            (Some(Target::Megabytes(most)), _) => {
-                format!("{most} MB, {}", verdict::of(ours <= most))
+            (Some(Target::AtMost(most, unit)), _) => {
+                format!("{most} {unit}, {}", verdict::of(ours <= most))
             }
             (Some(Target::Ratio(least)), Some(theirs)) => {
                 format!("{least}x, {}", verdict::of(theirs / ours >= least))
@@ -195,7 +202,11 @@ impl<'a> Bench<'a> {
             Kind::Debian => Ok(Some(size(&[BOARD, "debian-ispc"])? - board)),
             _ => Ok(None),
         })?;
-        self.row("ispc and its libraries, MB", &compilers, Some(Target::Megabytes(MOST_ISPC_MB)));
+        self.row(
+            "ispc and its libraries, MB",
+            &compilers,
+            Some(Target::AtMost(MOST_ISPC_MB, "MB")),
+        );
         Ok(())
     }
 
@@ -271,6 +282,22 @@ impl<'a> Bench<'a> {
         })?;
         self.row("clpeak's kernels: build, s", &median("build"), Some(Target::Ratio(1.0)));
         self.row("clpeak's kernels: run, s", &median("run"), Some(Target::Ratio(1.0)));
+        Ok(())
+    }
+
+    fn scaling(&self) -> Result<()> {
+        let median = self.measure(|driver, work| driver.time(work, &["scale"]))?;
+        for shape in SHAPES {
+            let [small, large] = [1, 10].map(|times| {
+                let seconds = median(&format!("{shape}-{times}"));
+                let what = format!("Build of `{shape}` at {times}x, s");
+                self.row(&what, &seconds, Some(Target::Ratio(1.0)));
+                seconds
+            });
+            let growth = small.iter().zip(large).map(|(&small, large)| Some(large? / small?));
+            let target = Target::AtMost(MOST_GROWTH, "times");
+            self.row(&format!("`{shape}`: 10x over 1x"), &Vec::from_iter(growth), Some(target));
+        }
         Ok(())
     }
 

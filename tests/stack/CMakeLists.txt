@@ -6,7 +6,7 @@ set(CMAKE_C_STANDARD 23)
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
 
 add_library(host OBJECT opencl/host.c)
-foreach(name beside half image lanes libm memory mul_hi relational)
+foreach(name beside exits half image lanes language libm memory mul_hi printf refusals relational)
   add_executable(${name} opencl/${name}.c)
   target_link_libraries(${name} host OpenCL m)
   install(TARGETS ${name})
@@ -24,9 +24,22 @@ add_custom_target(spirv ALL DEPENDS relational.spv)
 add_library(ispc-host STATIC ispc/main.c)
 install(TARGETS ispc-host)
 
-install(FILES opencl/half.cl opencl/image.cl opencl/mul_hi.cl opencl/relational.cl
+install(FILES opencl/half.cl opencl/image.cl opencl/language.cl opencl/mul_hi.cl opencl/relational.cl
               ispc/kernels.ispc ${PROJECT_BINARY_DIR}/relational.spv
         DESTINATION share)
+
+add_executable(generate random/generate.c)
+add_executable(compare random/compare.c)
+target_link_libraries(compare host OpenCL)
+# The kernels in plain C call its barrier() and get_local_id().
+set_target_properties(compare PROPERTIES ENABLE_EXPORTS ON)
+install(TARGETS generate compare)
+install(FILES random/common.h random/plain.h random/sizes.h DESTINATION share/random)
+# A suite runs a check once for each file, so each batch of 50 seeds has one, which holds the first.
+foreach(first RANGE 0 1950 50)
+  file(WRITE ${PROJECT_BINARY_DIR}/seeds/${first} ${first})
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/seeds DESTINATION share/random)
 
 if(WITH_GL)
   add_executable(mul_extended gl/mul_extended.c)

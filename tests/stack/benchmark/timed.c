@@ -3,7 +3,9 @@
 //   timed first                 from process start to the result of a kernel that uses libm
 //   timed peak FILE KERNEL...   kernels that take a buffer and a scalar, or two buffers
 //   timed trace FILE            the path tracer
+//   timed scale                 builds of each shape of kernel, at two sizes
 
+#define _GNU_SOURCE
 #include "../expect.h"
 #include "../opencl/host.h"
 
@@ -112,6 +114,48 @@ static void trace(const char *path) {
   printf("brightness %f\n", sum / (SIDE * SIDE * 3));
 }
 
+// A kernel is `step` many times over, between `head` and `tail`. Each `#` is the step's number.
+static const struct shape {
+  const char *name, *head, *step, *tail;
+  int steps;
+} SHAPES[] = {
+    {"table", "uint t[] = {", "#, ", "}; t[in[i] % STEPS]++; a = t[a % STEPS];", 64},
+    {"private", "uint t[STEPS];", "t[#] = a * #;", "a = t[in[i] % STEPS];", 32},
+    {"global", "", "out[i + # * 16] = in[i + #] + a;", "", 16},
+    {"arithmetic", "uint b = i;", "a += b * 3 + #; b = rotate(b, 7u) ^ a;", "", 64},
+    {"branches", "", "if (a >> # % 32 & 1) a += in[i + #];", "", 16},
+    {"switch", "switch (a) {", "case #: out[i + 16] += #; break;", "}", 8},
+};
+
+static double build_shape(const struct shape *shape, int steps) {
+  char *source;
+  size_t size;
+  FILE *text = open_memstream(&source, &size);
+  fprintf(text,
+          "#define STEPS %d\nkernel void k(global uint *out, global const uint *in) {\n"
+          "uint i = get_global_id(0), a = in[i]; %s\n",
+          steps, shape->head);
+  for (int step = 0; step < steps; step++)
+    for (const char *letter = shape->step; *letter; letter++)
+      *letter == '#' ? fprintf(text, "%d", step) : fputc(*letter, text);
+  fprintf(text, "\n%s out[i] = a; }\n", shape->tail);
+  fclose(text);
+  static unsigned out[1 << 14], in[1 << 14];
+  double start = now();
+  RUN(build_source(source), "k", 16, 16, BUFFER(out), BUFFER(in));
+  free(source);
+  return now() - start;
+}
+
+static void scale(void) {
+  for (size_t s = 0; s < COUNT(SHAPES); s++) {
+    // A first, tiny build pays for starting the driver, and for QEMU's translation of its code.
+    build_shape(&SHAPES[s], 3);
+    for (int times = 1; times <= 10; times *= 10)
+      printf("%s-%d %f\n", SHAPES[s].name, times, build_shape(&SHAPES[s], SHAPES[s].steps * times));
+  }
+}
+
 int main(int count, char **argv) {
   if (count == 2 && !strcmp(argv[1], "first"))
     first();
@@ -119,7 +163,9 @@ int main(int count, char **argv) {
     peak(argv[2], argv + 3);
   else if (count == 3 && !strcmp(argv[1], "trace"))
     trace(argv[2]);
+  else if (count == 2 && !strcmp(argv[1], "scale"))
+    scale();
   else
-    errx(2, "usage: timed first | peak FILE KERNEL... | trace FILE");
+    errx(2, "usage: timed first | peak FILE KERNEL... | trace FILE | scale");
   return wrong != 0;
 }

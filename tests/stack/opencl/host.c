@@ -49,24 +49,39 @@ cl_command_queue queue(void) {
   return current.queue;
 }
 
-static cl_program build(cl_program program) {
-  cl_int status = clBuildProgram(program, 0, NULL, "", NULL, NULL);
-  if (status != CL_SUCCESS) {
-    static char log[MAX_FILE];
-    clGetProgramBuildInfo(program, device(), CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
-    errx(1, "the program does not build (OpenCL error %d):\n%s", status, log);
+static char last_log[MAX_FILE];
+
+const char *build_log(void) { return last_log; }
+
+static cl_program build(cl_program program, const char *options) {
+  cl_int status = clBuildProgram(program, 0, NULL, options, NULL, NULL);
+  if (status == CL_BUILD_PROGRAM_FAILURE) {
+    TRY(clGetProgramBuildInfo(program, device(), CL_PROGRAM_BUILD_LOG, MAX_FILE, last_log, NULL));
+    TRY(clReleaseProgram(program));
+    return NULL;
   }
+  require(status, "clBuildProgram");
   return program;
 }
 
-cl_program build_source(const char *source) {
+static cl_program built(cl_program program) {
+  if (!program)
+    errx(1, "the program does not build:\n%s", last_log);
+  return program;
+}
+
+cl_program try_build(const char *source, const char *options) {
   cl_int status;
   cl_program program = clCreateProgramWithSource(context(), 1, &source, NULL, &status);
   require(status, "clCreateProgramWithSource");
-  return build(program);
+  return build(program, options);
 }
 
-cl_program build_file(const char *path) {
+cl_program build_source(const char *source) { return built(try_build(source, "")); }
+
+cl_program build_file(const char *path) { return build_file_with(path, ""); }
+
+cl_program build_file_with(const char *path, const char *options) {
   static _Alignas(4) char text[MAX_FILE];
   FILE *file = path ? fopen(path, "rb") : NULL;
   if (!file)
@@ -77,11 +92,11 @@ cl_program build_file(const char *path) {
   fclose(file);
   text[size] = 0;
   if (memcmp(text, "\x03\x02\x23\x07", 4))
-    return build_source(text);
+    return built(try_build(text, options));
   cl_int status;
   cl_program program = clCreateProgramWithIL(context(), text, size, &status);
   require(status, "clCreateProgramWithIL");
-  return build(program);
+  return built(build(program, options));
 }
 
 static cl_mem upload(struct buffer buffer) {

@@ -16,9 +16,14 @@ cl_device_id device(void);
 cl_context context(void);
 cl_command_queue queue(void);
 
+// Null if the driver refuses the source. `build_log` then has its reasons.
+cl_program try_build(const char *source, const char *options);
+const char *build_log(void);
+
 cl_program build_source(const char *source);
 // A file of OpenCL C, or of SPIR-V.
 cl_program build_file(const char *path);
+cl_program build_file_with(const char *path, const char *options);
 
 // Copied to the device before a kernel runs, and back after.
 struct buffer {
