@@ -2,6 +2,7 @@
 
 mod cpus;
 mod crashes;
+mod errata;
 mod gates;
 mod libraries;
 mod programs;

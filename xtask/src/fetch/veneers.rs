@@ -8,8 +8,8 @@
 use crate::support::errata;
 use anyhow::Result;
 use object::read::elf::{ElfFile64, FileHeader};
-use object::{Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind, elf};
-use std::collections::{BTreeMap, BTreeSet};
+use object::{Architecture, LittleEndian, Object, ObjectSection, SectionKind, elf};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::mem::offset_of;
 use std::path::Path;
@@ -73,16 +73,10 @@ fn grown_sections(object: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
         let words = errata::words(section.data()?);
         let is_affected = |&index: &usize| errata::is_835769(words[index - 1], words[index]);
         let mut affected = Vec::from_iter((1..words.len()).filter(is_affected));
+        affected.retain(|&index| errata::is_code(&elf, section.index(), 4 * index as u64));
         if affected.is_empty() {
             continue;
         }
-        // Assemblers mark where code starts with a symbol `$x`, and where data starts with `$d`.
-        let own = elf.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
-        let marks = own.filter_map(|it| Some((it.address(), it.name().ok()?.strip_prefix('$')?)));
-        let marks = BTreeMap::from_iter(marks);
-        affected.retain(|&index| {
-            marks.range(..=4 * index as u64).next_back().is_some_and(|it| it.1.starts_with('x'))
-        });
         let headers = elf.elf_header().e_shoff(LittleEndian) as usize;
         let header = headers + section.index().0 * size_of::<SectionHeader>();
         grown.push((header, with_veneers(section.data()?, &affected)));
@@ -92,9 +86,7 @@ fn grown_sections(object: &[u8]) -> Result<Vec<(usize, Vec<u8>)>> {
 
 /// `affected` counts in instructions from the start of `code`.
 fn with_veneers(code: &[u8], affected: &[usize]) -> Vec<u8> {
-    let branch = |from: usize, to: usize| {
-        (0x1400_0000 | (to.wrapping_sub(from) / 4) as u32 & 0x03ff_ffff).to_le_bytes()
-    };
+    let branch = |from: usize, to: usize| errata::branch(from as u64, to as u64).to_le_bytes();
     let mut code = code.to_vec();
     code.resize(code.len().next_multiple_of(4), 0);
     for place in affected.iter().map(|index| 4 * index) {

@@ -2,7 +2,7 @@
 
 use super::elf::{self, Libraries};
 use super::manifest::{self, Component, File, Manifest};
-use super::{run_path, sums};
+use super::{run_path, sums, veneer};
 use crate::build::Built;
 use crate::catalog::release::{self, Facts, Linked};
 use crate::catalog::{Name, Pin, RelPath, Root, Ship};
@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 /// The kind of store entry that holds a part's files.
 const KIND: &str = "parts";
 /// In the key of such an entry. Raise it when the same outputs give other files.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 /// The folder of a part that holds a folder for each component.
 pub const LICENSES: &str = "licenses";
 const FILES: &str = "files";
@@ -247,6 +247,7 @@ fn copy(
             Some(elf::Linked { build_id, libraries }) => {
                 let debug = elf::debug_file(Path::new(DEBUG), &build_id);
                 elf::split(fetcher, plan, from, dir, [&to, &debug])?;
+                veneer::add(from, &dir.join(&to))?;
                 if let Some(run_path) = run_path::needed(path, &sources)? {
                     run_path::set(fetcher, plan, &dir.join(&to), &run_path)
                         .with_context(|| format!("cannot give {name} a run path"))?;

@@ -16,6 +16,7 @@ pub mod sign;
 pub mod snapshot;
 pub mod sums;
 mod tree;
+mod veneer;
 pub mod verify;
 pub mod version;
 

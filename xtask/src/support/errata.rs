@@ -3,12 +3,30 @@
 //! The conditions are those of Arm's errata notice for the Cortex-A53. Bit positions are from the
 //! A64 encodings in the Arm Architecture Reference Manual.
 
+use object::{Object, ObjectSymbol, SectionIndex};
+
+/// How far a branch reaches, in bytes.
+pub const BRANCH_RANGE: u64 = (128 << 20) - 4;
 /// Register number 31, which as a data operand reads as zero.
 const ZERO_REGISTER: u32 = 31;
 
 /// The instructions of a section, as words.
 pub fn words(code: &[u8]) -> Vec<u32> {
     code.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect()
+}
+
+/// Whether the word at `address` is an instruction. Assemblers mark where code starts with a symbol
+/// `$x`, and where data starts with `$d`.
+pub fn is_code<'a>(elf: &impl Object<'a>, section: SectionIndex, address: u64) -> bool {
+    let before =
+        elf.symbols().filter(|it| it.section_index() == Some(section) && it.address() <= address);
+    let marks = before.filter_map(|it| Some((it.address(), it.name().ok()?.strip_prefix('$')?)));
+    marks.max().is_some_and(|(_, mark)| mark.starts_with('x'))
+}
+
+/// The instruction at the address `from` that branches to `to`.
+pub fn branch(from: u64, to: u64) -> u32 {
+    0x1400_0000 | (to.wrapping_sub(from) / 4) as u32 & 0x03ff_ffff
 }
 
 /// Erratum 835769: a 64-bit multiply-accumulate can give a wrong result if it directly follows a
@@ -25,21 +43,27 @@ pub fn is_835769(first: u32, second: u32) -> bool {
 
 /// Erratum 843419: a load or store can use a wrong address if it takes its page from an `adrp` in
 /// the last two words of a 4 KB page, and another access and at most one more instruction lie
-/// between them. `code` starts at `address`.
-pub fn is_843419(address: u64, code: &[u32]) -> bool {
-    let [adrp, access, rest @ ..] = code else { return false };
+/// between them. `code` starts at `address`. Returns the index of that load or store.
+pub fn access_of_843419(address: u64, code: &[u32]) -> Option<usize> {
+    let [adrp, access, rest @ ..] = code else { return None };
     if address & 0xfff < 0xff8 || adrp & 0x9f00_0000 != 0x9000_0000 {
-        return false;
+        return None;
     }
     let page = register(*adrp, 0);
     let uses_page = |word: &u32| word & 0x3b00_0000 == 0x3900_0000 && register(*word, 5) == page;
-    let ends = match rest {
-        [third, ..] if uses_page(third) => true,
-        [third, fourth, ..] => uses_page(fourth) && !is_branch(*third),
-        _ => false,
+    let index = match rest {
+        [third, ..] if uses_page(third) => 2,
+        [third, fourth, ..] if uses_page(fourth) && !is_branch(*third) => 3,
+        _ => return None,
     };
     let overwrites_page = loaded(*access).chain(written_back(*access)).any(|it| it == page);
-    ends && is_first_access_of_843419(*access) && !overwrites_page
+    (is_first_access_of_843419(*access) && !overwrites_page).then_some(index)
+}
+
+/// Whether lld passes over such a sequence: its first access loads the vector register that has
+/// the number of the `adrp`'s register.
+pub fn lld_misses_843419(code: &[u32]) -> bool {
+    matches!(code, [adrp, access, ..] if is_set(*access, 26) && register(*access, 0) == register(*adrp, 0))
 }
 
 /// A load or store of one register, a store of a pair, or a vector's `st1`.

@@ -3,14 +3,13 @@
 //!
 //! LLVM's disassembler knows each CPU, so no table of CPUs is kept here.
 
+use super::symbols::Symbols;
 use super::{Elf, listed};
 use crate::check::tools::Tools;
-use crate::package::elf::debug_file;
-use crate::support::process;
+use crate::support::{errata, process};
 use anyhow::{Result, bail};
 use globset::{Glob, GlobSet};
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind};
+use object::{Object, ObjectSection, SectionKind};
 use regex::Regex;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,7 +39,7 @@ pub fn beyond_the_cpu(
 ) -> Result<Option<String>> {
     let mut code = Vec::new();
     for section in elf.sections().filter(|section| section.kind() == SectionKind::Text) {
-        let words = section.data()?.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes));
+        let words = errata::words(section.data()?);
         let is_doubtful = |word: u32| UNIVERSAL.iter().all(|(mask, value)| word & mask != *value);
         code.extend((section.address()..).step_by(4).zip(words).filter(|at| is_doubtful(at.1)));
     }
@@ -100,37 +99,4 @@ fn disassemble(
         bail!("`llvm-mc {}` failed ({})\n{said}", options.join(" "), output.status);
     }
     Ok((known, unknown))
-}
-
-/// What lies from each address on.
-#[derive(Default)]
-struct Symbols {
-    names: BTreeMap<u64, String>,
-    is_data: BTreeMap<u64, bool>,
-}
-
-impl Symbols {
-    fn of(elf: &Elf, debug: &Path) -> Result<Self> {
-        let mut symbols = Self::default();
-        let Some(build_id) = elf.build_id()? else { return Ok(symbols) };
-        let file = ReadCache::new(fs_err::File::open(debug_file(debug, build_id))?);
-        for symbol in ElfFile64::<LittleEndian, _>::parse(&file)?.symbols() {
-            let name = String::from_utf8_lossy(symbol.name_bytes()?);
-            // Assemblers mark code with `$x` and data with `$d`.
-            if name.starts_with('$') {
-                symbols.is_data.insert(symbol.address(), name.starts_with("$d"));
-            } else if !name.is_empty() && symbol.kind() != object::SymbolKind::Tls {
-                symbols.names.insert(symbol.address(), name.into_owned());
-            }
-        }
-        Ok(symbols)
-    }
-
-    fn function(&self, address: u64) -> &str {
-        self.names.range(..=address).next_back().map_or("an unnamed function", |(_, name)| name)
-    }
-
-    fn is_data(&self, address: u64) -> bool {
-        self.is_data.range(..=address).next_back().is_some_and(|(_, is_data)| *is_data)
-    }
 }

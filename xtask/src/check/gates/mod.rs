@@ -1,8 +1,10 @@
 //! What every shipped ELF file must satisfy, judged without running it.
 
+mod errata;
 mod instructions;
 mod linking;
 mod loader;
+mod symbols;
 
 use super::tools::Tools;
 use crate::catalog::check::BOARD_SET;
@@ -18,7 +20,7 @@ use std::path::Path;
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 /// In the key of a pass. Raise it when a gate grows stricter.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 /// The largest page of an aarch64 kernel. One system image boots on boards with different ones.
 const LARGEST_PAGE: u64 = 64 << 10;
 /// How many names a message lists.
@@ -74,6 +76,7 @@ fn faults(
     faults.extend(misaligned(&elf));
     let dispatched = ship.map_or(&[][..], |ship| &ship.dispatched);
     faults.extend(instructions::beyond_the_cpu(tools, &elf, &part.debug, dispatched)?);
+    faults.extend(errata::sequences(&tools.plan.board, &elf, &part.debug)?);
     Ok(faults)
 }
 

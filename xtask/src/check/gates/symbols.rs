@@ -1,0 +1,42 @@
+//! The symbols that were stripped from a shipped file, by address.
+
+use super::Elf;
+use crate::package::elf::debug_file;
+use anyhow::Result;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSymbol, ReadCache};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// What lies from each address on.
+#[derive(Default)]
+pub struct Symbols {
+    names: BTreeMap<u64, String>,
+    is_data: BTreeMap<u64, bool>,
+}
+
+impl Symbols {
+    pub fn of(elf: &Elf, debug: &Path) -> Result<Self> {
+        let mut symbols = Self::default();
+        let Some(build_id) = elf.build_id()? else { return Ok(symbols) };
+        let file = ReadCache::new(fs_err::File::open(debug_file(debug, build_id))?);
+        for symbol in ElfFile64::<LittleEndian, _>::parse(&file)?.symbols() {
+            let name = String::from_utf8_lossy(symbol.name_bytes()?);
+            // Assemblers mark code with `$x` and data with `$d`.
+            if name.starts_with('$') {
+                symbols.is_data.insert(symbol.address(), name.starts_with("$d"));
+            } else if !name.is_empty() && symbol.kind() != object::SymbolKind::Tls {
+                symbols.names.insert(symbol.address(), name.into_owned());
+            }
+        }
+        Ok(symbols)
+    }
+
+    pub fn function(&self, address: u64) -> &str {
+        self.names.range(..=address).next_back().map_or("an unnamed function", |(_, name)| name)
+    }
+
+    pub fn is_data(&self, address: u64) -> bool {
+        self.is_data.range(..=address).next_back().is_some_and(|(_, is_data)| *is_data)
+    }
+}
