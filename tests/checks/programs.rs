@@ -48,9 +48,12 @@ fn a_booted_system_tells_whether_a_program_fits_and_its_peak() {
     project.write("in", "text");
     let modified = || project.dir.join("in").metadata().unwrap().modified().unwrap();
     let (before, outside) = (modified(), project.output("faulty").join("act"));
-    boot(&[outside.to_str().unwrap(), "copy", "in", "it's out"]).succeeds();
-    assert_eq!((project.read("it's out").as_str(), modified()), ("text", before));
+    std::fs::create_dir(project.dir.join("it's")).unwrap();
+    boot(&[outside.to_str().unwrap(), "copy", "in", "it's/out"]).succeeds();
+    assert_eq!((project.read("it's/out").as_str(), modified()), ("text", before));
 
+    std::fs::copy(outside, project.dir.join("n=1")).unwrap();
+    boot(&["./n=1", "fail"]).refuses(&["`=` in its path"]);
     std::fs::File::create(project.dir.join("large")).unwrap().set_len(300 << 20).unwrap();
     boot(&["act", "say"]).refuses(&["over 256 MB"]);
 }

@@ -56,9 +56,19 @@ pub fn run(
     let temp = tools.fetcher.store.temp_dir()?;
     let [work, empty] = ["work", "empty"].map(|name| temp.path().join(name));
     files::copy(&program.here, &work)?;
+    // That leaves out empty folders, such as one for the program's results.
+    for entry in
+        walkdir::WalkDir::new(&program.here).into_iter().filter_entry(|it| it.file_type().is_dir())
+    {
+        fs::create_dir_all(work.join(entry?.path().strip_prefix(&program.here)?))?;
+    }
     let before = digests(&work)?;
 
     let path = program.path.to_str().context("the program's path is not UTF-8")?.to_owned();
+    // `env` would take it for a variable, run nothing, and succeed.
+    if path.contains('=') {
+        refuse!("a booted system cannot run a program with `=` in its path"; "rename it");
+    }
     let folders = [program.root.clone(), program.installation.on_host("/")];
     let mut contents = Vec::from(folders.map(|folder| (folder, "/".to_owned())));
     contents.extend(program.elsewhere.clone().map(|file| (file, path.clone())));
