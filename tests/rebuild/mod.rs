@@ -2,7 +2,7 @@
 
 mod projects;
 
-use crate::support::{Project, seeded};
+use crate::support::{Project, seeded, tar_header};
 use oxcart::store::listing::Listing;
 use oxcart::support::digest::Digest;
 use projects::{KNOBS, Knob, Setting, recipe};
@@ -131,6 +131,60 @@ fn each_way_to_depend_on_a_file_is_seen() {
         let builds = compare(&[(&case[..], "1"), ("", "22")], write);
         assert!(builds.iter().all(|(outcome, _)| outcome.is_some()), "{case}: {builds:?}");
     }
+}
+
+#[test]
+fn times_follow_from_the_patches_alone() {
+    let body = r#"
+if(NOT ${CMAKE_SOURCE_DIR}/parser IS_NEWER_THAN ${CMAKE_SOURCE_DIR}/grammar)
+  install(FILES grammar DESTINATION .)
+endif()
+install(DIRECTORY generic/ board/ DESTINATION etc)
+add_custom_target(pack ALL cmake -E tar cf ${CMAKE_BINARY_DIR}/all.tar board parser WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+install(FILES ${CMAKE_BINARY_DIR}/all.tar DESTINATION .)"#;
+    let project = Project::tiny_with(&[]);
+    let write = |project: &Project, &patched: &bool| {
+        let files =
+            [("parser", "1\n"), ("grammar", "1\n"), ("generic/conf", "1"), ("board/conf", "2")];
+        recipe(
+            project,
+            "demo",
+            "system = \"cmake\"",
+            &[&files[..], &[("CMakeLists.txt", &cmake(body))]].concat(),
+        );
+        if patched {
+            project.add_patch(
+                "demo",
+                "a.patch",
+                "--- a/grammar\n+++ b/grammar\n@@ -1 +1 @@\n-1\n+2\n",
+            );
+        }
+        // So that no two stores have files of the same second.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    };
+    compare(&[false, true], write);
+    for patched in [false, true] {
+        write(&project, &patched);
+        let output = project.output("demo");
+        assert_eq!(output.join("grammar").exists(), patched);
+        assert_eq!(fs::read(output.join("etc/conf")).unwrap(), b"2");
+    }
+}
+
+#[test]
+fn an_archive_s_empty_folder_is_in_the_source() {
+    let mut tar = tar::Builder::new(Vec::new());
+    let text =
+        cmake("if(NOT IS_DIRECTORY ${CMAKE_SOURCE_DIR}/m4)\nmessage(FATAL_ERROR none)\nendif()");
+    tar.append(&tar_header("top/m4/", tar::EntryType::Directory, "", 0), std::io::empty()).unwrap();
+    let header = tar_header("top/CMakeLists.txt", tar::EntryType::Regular, "", text.len() as u64);
+    tar.append(&header, text.as_bytes()).unwrap();
+    let project = Project::tiny_with(&[]).with_archive(&tar.into_inner().unwrap());
+    project.edit("recipes/tiny.toml", "\"none\"", "\"cmake\"\ntargets = [\"all\"]");
+    project.output("tiny");
+    project.recipe("tiny", "1.0", &[("CMakeLists.txt", text)]);
+    project.edit("recipes/tiny.toml", "\"none\"", "\"cmake\"\ntargets = [\"all\"]");
+    project.run(&["build-for", "rpi3", "--only=tiny"]).refuses(&["cannot be configured"]);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! The files that a step compiles: a patched archive, or a folder as it stands.
 
-use super::sync::Wanted;
+use super::sync::{Input, Wanted};
 use crate::catalog::Selection;
 use crate::fetch::{Fetcher, source};
 use crate::patch::{apply, inspect};
+use crate::plan::layout::{PATCHED_TIME, UNPATCHED_TIME};
 use crate::plan::{Source, Step};
 use crate::store::listing::Listing;
 use crate::support::digest::Digest;
@@ -11,12 +12,13 @@ use crate::support::error::Hint;
 use crate::support::files;
 use anyhow::{Context, Result};
 use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub struct Files {
     pub wanted: Wanted,
     /// Holds a patched archive's files; a user's folder needs none.
-    pub patched: Option<tempfile::TempDir>,
+    _patched: Option<tempfile::TempDir>,
 }
 
 /// Stands for the step's source before patching.
@@ -38,6 +40,7 @@ fn selected(dir: &Path, selection: &Selection) -> Result<Vec<(PathBuf, Metadata)
 }
 
 pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {
+    let mut wanted = Wanted::default();
     let (dir, patched) = match &step.source {
         Source::Folder(dir) => (dir.clone(), None),
         Source::Archive { pin, stack } => {
@@ -48,13 +51,20 @@ pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {
                     apply::patched_copy(&pristine.files, stack, &step.selection, patched.path())
                 })
                 .with_context(|| step.label())?;
+            for folder in files::folders(&pristine.files)? {
+                if fs_err::read_dir(pristine.files.join(&folder))?.next().is_none() {
+                    wanted.empty_folders.insert(folder);
+                }
+            }
             (patched.path().to_owned(), Some(patched))
         }
     };
-    let wanted: Wanted = selected(&dir, &step.selection)?
-        .into_iter()
-        .map(|(path, _)| (path.clone(), dir.join(path)))
-        .collect();
+    for (path, file) in selected(&dir, &step.selection)? {
+        // What no patch has changed is a hard link to the pristine file.
+        let is_stored = patched.is_some() && file.nlink() > 1;
+        let time = if patched.is_some() && !is_stored { PATCHED_TIME } else { UNPATCHED_TIME };
+        wanted.files.insert(path.clone(), Input { from: dir.join(path), time, is_stored });
+    }
     if let Some(missing) = step.recipe.license_files.iter().find(|path| !dir.join(path).exists()) {
         let message = format!("the source has no licence file `{missing}`");
         return Err(step.recipe.document.error(
@@ -63,5 +73,5 @@ pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {
             "correct the path; it counts from inside the archive's top folder",
         ));
     }
-    Ok(Files { wanted, patched })
+    Ok(Files { wanted, _patched: patched })
 }

@@ -1,67 +1,83 @@
 //! Makes a folder equal to others by content, so that only what really changed is touched.
+//!
+//! Every file gets a fixed time. Builds compare times, as in "make the parser anew if the grammar
+//! is newer", and pack them into archives, so the time of a download or a copy must not show.
 
+use crate::plan::layout::UNPATCHED_TIME;
 use crate::support::files;
 use anyhow::Result;
 use fs_err as fs;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// For each path that a folder should hold, the file to take it from.
-pub type Wanted = BTreeMap<PathBuf, PathBuf>;
-
-/// How a folder differs from what it should hold.
+/// What a folder should hold.
 #[derive(Default)]
-pub struct Difference {
-    pub added: Vec<PathBuf>,
-    pub changed: Vec<PathBuf>,
-    pub removed: Vec<PathBuf>,
+pub struct Wanted {
+    pub files: BTreeMap<PathBuf, Input>,
+    pub empty_folders: BTreeSet<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Transfer {
-    Copy,
-    /// Saves the space; only for files that never change.
-    Link,
+pub struct Input {
+    /// The file to take it from.
+    pub from: PathBuf,
+    /// In seconds since 1970.
+    pub time: i64,
+    /// Whether `from` never changes, so that a hard link can save the space of a copy.
+    pub is_stored: bool,
 }
 
-impl Difference {
-    pub fn between(wanted: &Wanted, dir: &Path) -> Result<Self> {
+impl Input {
+    fn has_time(&self, file: &Metadata) -> bool {
+        (file.mtime(), file.mtime_nsec()) == (self.time, 0)
+    }
+}
+
+impl Wanted {
+    /// The paths of the files that `dir` has wrongly, or lacks.
+    pub fn differences(&self, dir: &Path) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(dir)?;
-        let present: BTreeMap<_, _> = files::walk(dir)?.into_iter().collect();
-        let mut difference = Self::default();
-        for (path, from) in wanted {
-            match present.get(path) {
-                None => difference.added.push(path.clone()),
-                Some(metadata) if !same(from, &dir.join(path), metadata)? => {
-                    difference.changed.push(path.clone())
-                }
-                Some(_) => {}
+        let mut present: BTreeMap<_, _> = files::walk(dir)?.into_iter().collect();
+        let mut differences = Vec::new();
+        for (path, input) in &self.files {
+            match present.remove(path) {
+                Some(file)
+                    if input.has_time(&file) && same(&input.from, &dir.join(path), &file)? => {}
+                _ => differences.push(path.clone()),
             }
         }
-        difference.removed.extend(present.into_keys().filter(|path| !wanted.contains_key(path)));
-        Ok(difference)
+        // What must go comes first, since a folder may take its place.
+        Ok(present.into_keys().chain(differences).collect())
     }
 
-    pub fn apply(&self, wanted: &Wanted, dir: &Path, transfer: Transfer) -> Result<()> {
-        for path in &self.removed {
-            files::remove(&dir.join(path))?;
-            // A fresh tree would not have the folders that this leaves empty.
-            let folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-            folders
-                .take_while(|folder| std::fs::remove_dir(dir.join(folder)).is_ok())
-                .for_each(drop);
-        }
-        for path in self.added.iter().chain(&self.changed) {
+    /// Mends the [`Self::differences`] of `dir`.
+    pub fn apply(&self, dir: &Path, differences: &[PathBuf]) -> Result<()> {
+        for path in differences {
             let to = dir.join(path);
             files::remove(&to)?;
-            match transfer {
-                Transfer::Copy => files::copy(&wanted[path], &to)?,
-                Transfer::Link => files::link(&wanted[path], &to)?,
+            let Some(input) = self.files.get(path) else { continue };
+            if input.is_stored && input.has_time(&fs::symlink_metadata(&input.from)?) {
+                files::link(&input.from, &to)?;
+            } else {
+                files::copy(&input.from, &to)?;
+                files::set_time(&to, input.time)?;
             }
         }
-        Ok(())
+        // A patch may have put a file where the archive has an empty folder.
+        let is_free =
+            |folder: &&PathBuf| !folder.ancestors().any(|path| self.files.contains_key(path));
+        self.empty_folders
+            .iter()
+            .filter(is_free)
+            .try_for_each(|path| fs::create_dir_all(dir.join(path)))?;
+        for folder in files::folders(dir)?.iter().rev() {
+            let may_go = !self.empty_folders.contains(folder);
+            if !(may_go && std::fs::remove_dir(dir.join(folder)).is_ok()) {
+                files::set_time(&dir.join(folder), UNPATCHED_TIME)?;
+            }
+        }
+        files::set_time(dir, UNPATCHED_TIME)
     }
 }
 

@@ -3,17 +3,15 @@
 use super::reuse::{Record, Reusable};
 use super::sandbox::Sandbox;
 use super::source::Files;
-use super::sync::{self, Difference, Transfer, Wanted};
+use super::sync::{self, Input, Wanted};
 use super::trace::{self, accesses::PathTable};
 use super::{LICENSES, Output, PREFIX};
-use crate::catalog::System;
 use crate::plan::{Step, layout};
 use crate::refuse;
 use crate::store::{Lock, Store};
 use crate::support::files;
 use anyhow::{Context, Result};
 use fs_err as fs;
-use regex::bytes::Regex;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -76,12 +74,7 @@ impl<'a> Tree<'a> {
             (None, None) => return Ok(Ok(None)),
             (None, Some(trace)) => trace,
         };
-        let asks_size = Regex::new(match self.step.build.system {
-            Some(System::Meson) => r"\.\s*size\s*\(",
-            _ => r#"(?i)\bfile[\s("]+SIZE\b"#,
-        })?;
-        let record =
-            Record::of_configuring(&self.dir, &self.step.build.targets, table, trace, &asks_size)?;
+        let record = Record::of_configuring(&self.dir, &self.step.build, table, trace)?;
         record.save(&self.dir)?;
         Ok(Ok(Some(record)))
     }
@@ -90,10 +83,12 @@ impl<'a> Tree<'a> {
     pub fn sync(&self, source: &Files, needs: &[(&Step, Output)]) -> Result<()> {
         let (deps, host) = (merge(needs, layout::DEPS)?, merge(needs, layout::HOST)?);
         for (name, wanted) in [("src", &source.wanted), ("deps", &deps), ("host", &host)] {
-            let immutable = name != "src" || source.patched.is_some();
-            let (dir, transfer) =
-                (self.dir.join(name), if immutable { Transfer::Link } else { Transfer::Copy });
-            Difference::between(wanted, &dir)?.apply(wanted, &dir, transfer)?;
+            let differences = wanted.differences(&self.dir.join(name))?;
+            Record::note_changes(
+                &self.dir,
+                differences.iter().map(|path| Path::new(name).join(path)),
+            )?;
+            wanted.apply(&self.dir.join(name), &differences)?;
         }
         fs::create_dir_all(self.dir.join("build"))?;
         files::reset_dir(&self.dir.join("out"))?;
@@ -161,7 +156,8 @@ impl<'a> Tree<'a> {
         let keep_license = |path: &crate::catalog::RelPath| {
             files::copy(&self.inside("src", path.as_str())?, &entry.join(LICENSES).join(path))
         };
-        recipe.license_files.iter().try_for_each(keep_license)
+        recipe.license_files.iter().try_for_each(keep_license)?;
+        files::set_times(entry, layout::UNPATCHED_TIME)
     }
 
     /// The real place of `path` in the folder `name`. A build's links must not lead oxcart out of it.
@@ -186,12 +182,13 @@ fn check_links(prefix: &Path) -> Result<()> {
 
 /// The files of those of `needs` that install to `prefix`.
 fn merge(needs: &[(&Step, Output)], prefix: &str) -> Result<Wanted> {
-    let mut wanted = Wanted::new();
+    let mut wanted = Wanted::default();
     let needs: Vec<_> = needs.iter().filter(|(step, _)| step.prefix() == prefix).collect();
     for (step, output) in &needs {
         for (path, metadata) in files::walk(&output.prefix())? {
             let from = output.prefix().join(&path);
-            if let Some(first) = wanted.insert(path.clone(), from.clone())
+            let input = Input { from: from.clone(), time: layout::UNPATCHED_TIME, is_stored: true };
+            if let Some(Input { from: first, .. }) = wanted.files.insert(path.clone(), input)
                 && !sync::same(&first, &from, &metadata)?
             {
                 let (owner, _) = needs

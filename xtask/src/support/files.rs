@@ -98,6 +98,27 @@ pub fn walk_where(dir: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<(Path
     Ok(found)
 }
 
+/// Every folder below `dir`, relative to it, each before those in it.
+pub fn folders(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(dir).min_depth(1).into_iter();
+    let folders = entries.filter_entry(|entry| entry.file_type().is_dir());
+    folders.map(|entry| Ok(entry?.path().strip_prefix(dir)?.to_owned())).collect()
+}
+
+/// Sets when a file, a folder or a link itself was last changed, in seconds since 1970.
+pub fn set_time(path: &Path, seconds: i64) -> Result<()> {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+    let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
+    let times = Timestamps { last_access: time, last_modification: time };
+    utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)
+        .with_context(|| format!("cannot set the time of {}", path.display()))
+}
+
+/// The same for every file and link below `dir`.
+pub fn set_times(dir: &Path, seconds: i64) -> Result<()> {
+    walk(dir)?.iter().try_for_each(|(path, _)| set_time(&dir.join(path), seconds))
+}
+
 /// Copies a file, a link or a whole folder to `to`, creating the folders on the way.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     let metadata = fs::symlink_metadata(from)?;

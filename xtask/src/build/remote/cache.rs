@@ -5,7 +5,7 @@ use crate::build::sandbox::Sandbox;
 use crate::build::{KIND, PREFIX, trace};
 use crate::catalog::{Root, Toolchain};
 use crate::fetch::{Fetcher, archive, root};
-use crate::plan::Step;
+use crate::plan::{Step, layout};
 use crate::refuse;
 use crate::store::Entry;
 use crate::support::digest::Digest;
@@ -104,7 +104,8 @@ impl SharedCache {
         let entry = fetcher.store.ensure(KIND, key, |entry| {
             archive::unpack(&work.path().join("output"), entry, &|_| true)
                 .with_context(|| format!("{}: its output in the shared cache", step.label()))?;
-            Ok(fs::create_dir_all(entry.join(PREFIX))?)
+            fs::create_dir_all(entry.join(PREFIX))?;
+            files::set_times(entry, layout::UNPATCHED_TIME)
         })?;
         progress::status("Took", format!("{} from the shared cache", step.label()));
         Ok(Some(entry))

@@ -11,7 +11,8 @@ mod stale;
 
 use super::gate::TURNED_AWAY;
 use super::trace::accesses::{Access, Accesses, Job, PathId, PathTable, Trace};
-use crate::plan::layout::{Area, BUILD, OUT};
+use crate::catalog::{Build, System};
+use crate::plan::layout::{Area, BUILD, OUT, TREE};
 use crate::support::files;
 use anyhow::Result;
 use regex::bytes::Regex;
@@ -19,9 +20,16 @@ use serde::{Deserialize, Serialize};
 use snapshot::{NINJA_FILES, Snapshot, on_host};
 use stale::{Changes, Graph};
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const RECORD: &str = "record.json";
+/// Lists the inputs that were replaced since the record was saved.
+const REPLACED: &str = "replaced.json";
+
+/// The words by which each language learns a file's size or time.
+const CMAKE_STAT: &str = r#"(?i)\bfile[\s("]+(SIZE|TIMESTAMP)\b|IS_NEWER_THAN"#;
+const MESON_STAT: &str = r"\.\s*size\s*\(";
+const SHELL_STAT: &str = r#"[\s'"]-[no]t[\s'"]"#;
 
 /// A value, or the reason why the build folder must be emptied.
 pub type Reusable<T> = Result<T, String>;
@@ -46,37 +54,43 @@ pub struct Record {
 }
 
 impl Record {
-    /// For the tree in `dir`, which has just been configured. `asks_size` matches a build file
-    /// that uses a file's size: CMake and Meson `stat` every source, and otherwise ignore its size.
+    /// For the tree in `dir`, which has just been configured.
     pub fn of_configuring(
         dir: &Path,
-        targets: &[String],
+        build: &Build,
         table: PathTable,
         trace: Trace,
-        asks_size: &Regex,
     ) -> Result<Self> {
-        let Trace { own: mut configuring, jobs } = trace;
-        let is_in_tree = |path: &&String| matches!(Area::of(path), Area::Input | Area::Build);
-        let uses_sizes = (configuring.with(Access::Read).map(|id| &table.paths()[id]))
-            .filter(is_in_tree)
-            .filter_map(|path| std::fs::read(on_host(dir, path)).ok())
-            .any(|text| asks_size.is_match(&text));
-        if !uses_sizes {
-            let sized = configuring.paths.values_mut().filter(|access| **access == Access::Size);
-            sized.for_each(|access| *access = Access::Lookup);
+        let (mut configuring, mut children) = (trace.own, Accesses::default());
+        trace.jobs.iter().for_each(|job| children.extend(&job.accesses));
+        let has_read = |accesses: &Accesses, words: &str| {
+            let words = Regex::new(words).expect("it is valid");
+            (accesses.with(Access::Read).map(|id| &table.paths()[id]))
+                .filter(|path| matches!(Area::of(path), Area::Input | Area::Build))
+                .filter_map(|path| std::fs::read(on_host(dir, path)).ok())
+                .any(|text| !text.contains(&0) && words.is_match(&text))
+        };
+        // CMake, Meson and the shell call `stat` to learn that a file is there, and do so for every
+        // source. Were that a use of its size and time, every edit would have them run again.
+        let own_words = if build.system == Some(System::Meson) { MESON_STAT } else { CMAKE_STAT };
+        let uses_stat = has_read(&configuring, own_words);
+        configuring.extend(&children);
+        if !uses_stat && !has_read(&configuring, SHELL_STAT) {
+            let stats = configuring.paths.values_mut().filter(|access| **access == Access::Stat);
+            stats.for_each(|access| *access = Access::Lookup);
         }
-        jobs.iter().for_each(|job| configuring.extend(&job.accesses));
         configuring.paths.retain(|&id, _| Area::of(&table.paths()[id]) == Area::Input);
         let snapshot = Snapshot::take(dir)?.with_digests(dir, &Snapshot::default());
         let in_build = snapshot.0.keys().filter(|path| Area::of(path) == Area::Build);
-        let (configured, targets) = (in_build.cloned().collect(), targets.to_vec());
+        let (configured, targets) = (in_build.cloned().collect(), build.targets.clone());
         Ok(Self { targets, table, configuring, configured, snapshot, ..Self::default() })
     }
 
     /// The tree's record, if it has one. It is reusable if configuring would give what it gave.
     pub fn load(dir: &Path, targets: &[String]) -> Result<Option<Reusable<Self>>> {
         let bytes = std::fs::read(dir.join(RECORD)).unwrap_or_default();
-        let Ok(record) = serde_json::from_slice::<Self>(&bytes) else { return Ok(None) };
+        let Ok(mut record) = serde_json::from_slice::<Self>(&bytes) else { return Ok(None) };
+        replaced(dir)?.iter().for_each(|path| record.snapshot.distrust(path));
         let changes = record.changes(&Snapshot::take(dir)?, |path| Area::of(path) == Area::Input);
         let incomplete =
             record.configuring.incomplete || record.jobs.iter().any(|job| job.accesses.incomplete);
@@ -89,7 +103,15 @@ impl Record {
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
-        files::write_atomic(&dir.join(RECORD), serde_json::to_vec(self)?)
+        files::write_atomic(&dir.join(RECORD), serde_json::to_vec(self)?)?;
+        files::remove(&dir.join(REPLACED))
+    }
+
+    /// Call this before inputs are replaced. Their paths count from `dir`.
+    pub fn note_changes(dir: &Path, paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let mut all = replaced(dir)?;
+        all.extend(paths.map(|path| format!("{TREE}/{}", path.display())));
+        files::write_atomic(&dir.join(REPLACED), serde_json::to_vec(&all)?)
     }
 
     pub fn forget(dir: &Path) -> Result<()> {
@@ -202,4 +224,9 @@ impl Record {
     pub fn is_settled(&self) -> bool {
         self.doubtful.is_empty()
     }
+}
+
+fn replaced(dir: &Path) -> Result<BTreeSet<String>> {
+    let path = dir.join(REPLACED);
+    Ok(if path.exists() { serde_json::from_slice(&fs_err::read(path)?)? } else { BTreeSet::new() })
 }

@@ -24,8 +24,8 @@ pub enum State {
     File {
         executable: bool,
         stamp: Stamp,
-        /// Tells apart two files with one stamp: for an input its inode, and in the build folder
-        /// the time of its last change of any kind, which no program can set.
+        /// Tells apart two files with one stamp. In the build folder it is the time of the last
+        /// change of any kind, which no program can set. For inputs, see [`Snapshot::distrust`].
         identity: (i64, i64),
         /// Only for the build folder, and only after [`Snapshot::with_digests`].
         digest: Option<Digest>,
@@ -53,7 +53,7 @@ impl Snapshot {
                         stamp: files::stamp(&file),
                         identity: match in_build {
                             true => (file.ctime(), file.ctime_nsec()),
-                            false => (file.ino() as i64, 0),
+                            false => (0, 0),
                         },
                         digest: None,
                     },
@@ -79,6 +79,14 @@ impl Snapshot {
             }
         }
         self
+    }
+
+    /// Has an input count as changed from now on. Inputs have fixed times, so an edit that keeps a
+    /// file's size would not show.
+    pub fn distrust(&mut self, path: &str) {
+        if let Some(State::File { identity, .. }) = self.0.get_mut(path) {
+            *identity = (-1, -1);
+        }
     }
 
     /// Each path that is not as in `earlier`, with the least access that would show it.
@@ -115,9 +123,9 @@ fn change(before: &State, now: &State) -> Option<Access> {
     let (size, new_size) = (stamp.0, new_stamp.0);
     match () {
         () if executable != is_executable || (size == 0) != (new_size == 0) => Some(Access::Lookup),
-        () if size != new_size => Some(Access::Size),
-        () if (stamp, identity) == (new_stamp, new_identity) => None,
         () if digest.is_some() && digest == new_digest => None,
+        () if stamp != new_stamp => Some(Access::Stat),
+        () if identity == new_identity => None,
         () => Some(Access::Read),
     }
 }

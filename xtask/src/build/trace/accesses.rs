@@ -11,9 +11,9 @@ pub enum Access {
     /// executable.
     #[serde(rename = "l")]
     Lookup,
-    /// A file's size.
+    /// A file's size and time.
     #[serde(rename = "s")]
-    Size,
+    Stat,
     /// A file's bytes, a link's target, or the names in a folder.
     #[serde(rename = "r")]
     Read,

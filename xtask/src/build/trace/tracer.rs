@@ -25,7 +25,7 @@ const PRESENT: &str = "present";
 #[derive(Clone, Default)]
 struct Process {
     role: Role,
-    /// Whether it runs dash, whose `test` calls `stat` but has no way to learn a size.
+    /// Whether it runs dash, whose `test -f` calls `stat`.
     is_shell: bool,
     /// The run of a compiler that it is a part of.
     compile: Option<Rc<RefCell<Compile>>>,
@@ -199,9 +199,13 @@ impl<'a, F: FnMut(i32) -> Result<()>> Tracer<'a, F> {
             (Operation::MakeFolder, FileType::Absent) => Access::Write,
             (Operation::Change | Operation::Replace | Operation::Rename, _) => Access::Write,
             (Operation::Read, FileType::File | FileType::Folder) => Access::Read,
-            (Operation::Stat, FileType::File) if process.role == Role::Program => Access::Size,
+            (Operation::Stat, FileType::File)
+                if process.role == Role::Program || process.is_shell =>
+            {
+                Access::Stat
+            }
             // ccache, for one, takes a file whose `stat` is unchanged as read.
-            (Operation::Stat, FileType::File) if !process.is_shell => Access::Read,
+            (Operation::Stat, FileType::File) => Access::Read,
             _ => Access::Lookup,
         };
         self.note(process, id, access);

@@ -72,12 +72,16 @@ impl Limits {
     }
 }
 
-/// Like [`visit`], for a file, which may be a zip too.
-fn visit_file(archive: &Path, visitor: impl FnMut(&Path, Member) -> Result<()>) -> Result<()> {
+/// Like [`visit`], for a file, which may be a zip too. The folders that it lists go to `folders`.
+fn visit_file(
+    archive: &Path,
+    folders: &mut Vec<PathBuf>,
+    visitor: impl FnMut(&Path, Member) -> Result<()>,
+) -> Result<()> {
     let file = fs::File::open(archive)?;
     match files::starts_with(archive, zip_file::MAGIC)? {
-        true => zip_file::visit(file, visitor),
-        false => visit(file, visitor),
+        true => zip_file::visit(file, folders, visitor),
+        false => tar_file::visit_with_folders(file, folders, visitor),
     }
 }
 

@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 /// In the key of all that the store keeps of an archive. Raise it when one is read differently.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 /// The largest file that a [`Sieve`] is shown.
 const MAX_SIFTED_BYTES: u64 = 4 << 20;
 
@@ -44,10 +44,11 @@ pub fn extract(
         let (index, sifted, late, absolute) = Default::default();
         let writer = Writer::new(dir);
         let mut extraction = Extraction { writer, wanted, sieve, index, sifted, late, absolute };
-        let read = visit_below(archive, strip, |number, path, member| {
+        let mut folders = Vec::new();
+        let read = visit_below(archive, strip, &mut folders, |number, path, member| {
             extraction.add(number, path, member)
         })?;
-        read.is_continue().then(|| extraction.finish(archive)).transpose()
+        read.is_continue().then(|| extraction.finish(archive, &folders)).transpose()
     };
     let found = match attempt(true) {
         Ok(None) => attempt(false),
@@ -135,11 +136,18 @@ impl Extraction<'_> {
         self.writer.remove(path)
     }
 
-    fn finish(mut self, archive: &Path) -> Result<(Index, Index)> {
+    fn finish(mut self, archive: &Path, folders: &[PathBuf]) -> Result<(Index, Index)> {
         if self.index.0.is_empty() {
             bail!("it holds no file");
         }
         pick(archive, &self.index, &self.late, &mut self.writer)?;
+        // A folder matters by itself only if it is empty, as autoconf's `m4` may be.
+        let is_taken = |folder: &Path| {
+            folder.ancestors().any(|path| self.index.0.contains_key(path.as_os_str()))
+        };
+        for folder in folders.iter().filter(|folder| (self.wanted)(folder) && !is_taken(folder)) {
+            self.writer.add_folder(folder)?;
+        }
         self.writer.finish()?;
         let mut left_out = self.absolute.iter().filter(|path| (self.wanted)(path));
         if let Some(first) = left_out.next() {
@@ -173,16 +181,17 @@ pub fn pick<'p>(
         }
         Ok(if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     };
-    visit_numbered(archive, write).map(drop)
+    visit_numbered(archive, &mut Vec::new(), write).map(drop)
 }
 
 /// Shows `visitor` each member with its number, until it has seen enough.
 fn visit_numbered(
     archive: &Path,
+    folders: &mut Vec<PathBuf>,
     mut visitor: impl FnMut(u64, &Path, Member) -> Result<ControlFlow<()>>,
 ) -> Result<ControlFlow<()>> {
     let (mut count, mut flow) = (0, ControlFlow::Continue(()));
-    let visited = visit_file(archive, |path, member| {
+    let visited = visit_file(archive, folders, |path, member| {
         flow = visitor(count, path, member)?;
         count += 1;
         if flow.is_break() { bail!("the rest of the archive is not needed") } else { Ok(()) }
@@ -194,10 +203,11 @@ fn visit_numbered(
 fn visit_below(
     archive: &Path,
     strip: bool,
+    folders: &mut Vec<PathBuf>,
     mut visitor: impl FnMut(u64, &Path, Member) -> Result<()>,
 ) -> Result<ControlFlow<()>> {
-    let mut top = None;
-    visit_numbered(archive, |number, path, member| {
+    let (mut top, mut listed) = (None, Vec::new());
+    let flow = visit_numbered(archive, &mut listed, |number, path, member| {
         if strip && is_from_macos(path) {
             return Ok(ControlFlow::Continue(()));
         }
@@ -215,7 +225,10 @@ fn visit_below(
             Some((path, member)) => visitor(number, &path, member).map(ControlFlow::Continue),
             None => Ok(ControlFlow::Break(())),
         }
-    })
+    })?;
+    let top = top.unwrap_or_default();
+    folders.extend(listed.iter().filter_map(|path| Some(path.strip_prefix(&top).ok()?.to_owned())));
+    Ok(flow)
 }
 
 /// macOS puts the top folder's attributes beside it: in `._NAME`, or in a zip below `__MACOSX`.

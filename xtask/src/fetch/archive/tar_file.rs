@@ -4,7 +4,7 @@ use super::sparse::Sparse;
 use super::{Limits, MAX_HEADER_BYTES, Member, decompress, inside};
 use anyhow::{Context, Result, bail};
 use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tar::EntryType;
 
 /// Stops the tar reader, which holds long names in memory, from reading past an allowance.
@@ -25,8 +25,14 @@ impl<R: Read> Read for Rationed<'_, R> {
 }
 
 /// Shows `visitor` each member of a possibly compressed tar stream, by its path in the archive.
-pub fn visit(
+pub fn visit(stream: impl Read, visitor: impl FnMut(&Path, Member) -> Result<()>) -> Result<()> {
+    visit_with_folders(stream, &mut Vec::new(), visitor)
+}
+
+/// Like [`visit`], and adds the folders that the archive lists to `folders`.
+pub(super) fn visit_with_folders(
     stream: impl Read,
+    folders: &mut Vec<PathBuf>,
     mut visitor: impl FnMut(&Path, Member) -> Result<()>,
 ) -> Result<()> {
     let allowance = std::cell::Cell::new(MAX_HEADER_BYTES);
@@ -62,7 +68,7 @@ pub fn visit(
             Ok::<_, anyhow::Error>(entry.link_name()?.context("a link has no target")?.into_owned())
         };
         match kind {
-            EntryType::Directory => {}
+            EntryType::Directory => folders.push(path),
             EntryType::Symlink => visitor(&path, Member::Symlink(link()?))?,
             EntryType::Link => visitor(&path, Member::HardLink(inside(&link()?)?))?,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {

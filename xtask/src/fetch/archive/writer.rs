@@ -72,6 +72,10 @@ impl<'a> Writer<'a> {
         }
     }
 
+    pub fn add_folder(&mut self, path: &Path) -> Result<()> {
+        Ok(fs::create_dir_all(self.dir.join(path))?)
+    }
+
     /// Takes back what was added at `path`, if anything was.
     pub fn remove(&mut self, path: &Path) -> Result<()> {
         self.symlinks.remove(path);

@@ -6,14 +6,18 @@ use fs_err as fs;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use zip::{System, ZipArchive};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
 /// Linux takes no longer target for a link.
 const MAX_TARGET_BYTES: u64 = 4095;
 
-pub fn visit(file: fs::File, mut visitor: impl FnMut(&Path, Member) -> Result<()>) -> Result<()> {
+pub fn visit(
+    file: fs::File,
+    folders: &mut Vec<PathBuf>,
+    mut visitor: impl FnMut(&Path, Member) -> Result<()>,
+) -> Result<()> {
     let mut archive =
         ZipArchive::new(BufReader::new(file)).context("it is cut short, or is a damaged zip")?;
     let mut limits = Limits::default();
@@ -34,6 +38,7 @@ pub fn visit(file: fs::File, mut visitor: impl FnMut(&Path, Member) -> Result<()
         limits.count(0, size, name.len() + target_bytes as usize)?;
         let path = inside(Path::new(&name))?;
         if name.ends_with('/') || mode & libc::S_IFMT == libc::S_IFDIR {
+            folders.push(path);
             continue;
         }
         let mut content = (&mut entry).take(size);
