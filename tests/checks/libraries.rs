@@ -81,7 +81,9 @@ fn it_runs_from_the_packages_through_their_link() {
 fn the_recipes_own_run_path_stays_but_for_the_current_folder() {
     let project = project("meson", "ldflags = ['-Wl,-rpath,$ORIGIN/../lib:lib:/opt/x']");
     let own = "$ORIGIN/../lib:/opt/x";
-    assert_eq!(run_paths(&unpacked(&project)), [own, &format!("{own}:$ORIGIN/own"), own]);
+    // Its first entry led to both libraries in the build's output, and they are shipped apart.
+    let moved = ["../lib/own", "own", ".."].map(|folder| format!("{own}:$ORIGIN/{folder}"));
+    assert_eq!(run_paths(&unpacked(&project)), moved);
 }
 
 #[test]
@@ -101,4 +103,59 @@ fn what_the_loader_would_not_find_stops_the_release() {
         "bin/p needs libouter.so.1, and would not find lib/libouter.so.1",
         "bin/p has a run path that counts from the current folder: \".\"",
     ]);
+}
+
+/// `p` opens the library `name` as a plugin. `cmake` is added to the build file.
+fn opening(name: &str, cmake: &str) -> Project {
+    let project = project("cmake", "");
+    let main = format!(
+        "#include <dlfcn.h>\nint outer(void);\n\
+         int main(void) {{ return outer() != 42 || !dlopen(\"{name}\", RTLD_NOW); }}\n"
+    );
+    project.write("p/p.c", main);
+    project.write("p/CMakeLists.txt", format!("{CMAKE}{cmake}\n"));
+    project
+}
+
+#[test]
+fn a_plugin_is_found_wherever_it_is_shipped() {
+    for run_path in ["${CMAKE_INSTALL_PREFIX}/lib", "$ORIGIN/../lib"] {
+        let plugin = format!(
+            "add_library(plugin MODULE inner.c)\ninstall(TARGETS plugin DESTINATION lib)\n\
+             set_target_properties(p PROPERTIES INSTALL_RPATH \"{run_path}\")"
+        );
+        let project = opening("libplugin.so", &plugin);
+        project.edit(
+            "recipes/p.toml",
+            "'bin/p' =",
+            "'more/libplugin.so' = 'lib/libplugin.so'\n'bin/p' =",
+        );
+        project.run(&["test-on", "rpi3", "--", "p"]).succeeds();
+    }
+}
+
+#[test]
+fn what_is_not_linked_is_gated_too() {
+    let more = r##"
+file(WRITE ${CMAKE_BINARY_DIR}/wrapper "#!/bin/sh\nexec ${CMAKE_INSTALL_PREFIX}/bin/p\n")
+file(WRITE ${CMAKE_BINARY_DIR}/add.c "int add(int *a) { return __atomic_fetch_add(a, 1, 5); }")
+add_library(new STATIC inner.c ${CMAKE_BINARY_DIR}/add.c)
+target_compile_options(new PRIVATE -march=armv8.2-a -ffunction-sections)
+add_library(old STATIC inner.c)
+add_custom_target(foreign ALL clang -c ${CMAKE_SOURCE_DIR}/inner.c COMMAND llvm-ar r libx86.a inner.o)
+install(TARGETS new old DESTINATION more)
+install(PROGRAMS ${CMAKE_BINARY_DIR}/wrapper ${CMAKE_BINARY_DIR}/libx86.a DESTINATION more)"##;
+    let project = opening("libouter.so", more);
+    let files = "[ship.mine]\nicd = 'more/wrapper'\n[ship.mine.files]\nmore = 'more'\n\
+                 'lib/libouter.so' = 'lib/libouter.so'";
+    project.edit("recipes/p.toml", "[ship.mine.files]", files);
+    let run = project.run(&["build-for", "rpi3"]);
+    run.refuses(&[
+        "more/wrapper is the `icd`, but is not an aarch64 library",
+        "more/wrapper names /oxcart/deps on line 2",
+        "more/libx86.a holds inner.o, which is not an aarch64 file",
+        "more/libnew.a holds add.c.o, which has instructions that this cortex-a53 lacks: `ldaddal` in add",
+        "bin/p needs libouter.so.1 and also names libouter.so, a second copy",
+    ]);
+    assert!(!run.stderr.contains("libold.a"), "{run:?}");
 }

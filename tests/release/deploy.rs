@@ -20,7 +20,8 @@ int main(void) {
     if (!rename("/mnt/wait", "/mnt/waiting")) sleep(60);
     snprintf(path, sizeof path, "%s/oxcart-driver.icd", vendors ? vendors : "/etc/OpenCL/vendors");
     if (!fgets(path, sizeof path, fopen(path, "r"))) return 1;
-    return puts(fgets(path, sizeof path, fopen(strtok(path, "\n"), "r"))) < 0;
+    FILE *driver = fopen(strtok(path, "\n"), "r");
+    return fseek(driver, 64, SEEK_SET) || puts(fgets(path, sizeof path, driver)) < 0;
 }
 "#;
 const PREFIX: &str = "it's \"$(touch oops)\" =*";
@@ -41,11 +42,14 @@ fn project() -> Project {
     project
 }
 
-/// The driver names itself in its first line, which its check insists on. Noise makes it 300 KB.
+/// The driver names itself in the line after its header, which its check insists on. Noise makes it 300 KB.
 fn set_driver(project: &Project, name: &str) {
     let noise: String =
         (0..10_000).map(|index| Digest::of(format!("{index}")).to_string()).collect();
-    project.write("driver/driver", format!("driver {name}\n{noise}"));
+    project.write(
+        "driver/driver",
+        [&super::LIBRARY, format!("driver {name}\n{noise}").as_bytes()].concat(),
+    );
     let recipe = r#"version = "1"
 license = "MIT"
 source = { folder = "driver" }

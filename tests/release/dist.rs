@@ -98,7 +98,10 @@ fn dpkg_reads_the_package_and_its_paths_are_all_its_own() {
     assert!(paths.keys().all(|path| path.contains("oxcart-")), "{paths:?}");
     host(&project.dir, &["root/usr/bin/oxcart-greet"]).exits(0, &["one"]);
     let driver = project.read("root/etc/OpenCL/vendors/oxcart-driver-rpi3.icd");
-    assert_eq!(project.read(&format!("root{}", driver.trim_end())), "a driver");
+    assert_eq!(
+        std::fs::read(project.dir.join(format!("root{}", driver.trim_end()))).unwrap(),
+        super::LIBRARY
+    );
 }
 
 #[test]

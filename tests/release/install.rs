@@ -86,7 +86,7 @@ fn it_installs_registers_and_leaves_no_file_behind() {
     }
     assert_eq!(board.greeting(), "one");
     let driver = fs::read_to_string(board.path("/etc/OpenCL/vendors/oxcart-driver.icd")).unwrap();
-    assert_eq!(fs::read_to_string(board.path(driver.trim_end())).unwrap(), "a driver");
+    assert_eq!(fs::read(board.path(driver.trim_end())).unwrap(), super::LIBRARY);
     // The installed copy knows its own prefix.
     let installed = board.path(PREFIX).join("lib/oxcart/current/driver/install.sh");
     host(&board.root, &["sh", text(&installed), "--root", ".", "--uninstall"])
@@ -222,5 +222,5 @@ fn without_root_it_installs_at_home_and_says_how_programs_find_the_driver() {
     )
     .exits(0, &[&format!("OCL_ICD_VENDORS is set to {vendors}")]);
     let driver = fs::read_to_string(format!("{vendors}/oxcart-driver.icd")).unwrap();
-    assert_eq!(fs::read_to_string(driver.trim_end()).unwrap(), "a driver");
+    assert_eq!(fs::read(driver.trim_end()).unwrap(), super::LIBRARY);
 }

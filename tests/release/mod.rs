@@ -34,10 +34,19 @@ pub fn plain() -> Project {
     project
 }
 
+/// The least that passes for a driver: the ELF header of an aarch64 library.
+const LIBRARY: [u8; 64] = *b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x03\0\xb7\0\x01\0\0\0\
+    \0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x40\0\x38\0\0\0\x40\0\0\0\0\0";
+
 /// Changes what the program of [`plain`] prints.
 fn greet(project: &Project, greeting: &str) {
     let script = format!("#!/bin/sh\necho {greeting}\n");
-    let files = [("greet", script.as_str()), ("driver", "a driver"), ("COPYING", "Be kind.")];
+    let files = [
+        ("greet", script.as_bytes()),
+        ("driver", b"a driver"),
+        ("library", &LIBRARY),
+        ("COPYING", b"Be kind."),
+    ];
     let pin = project.publish("plain-1.0.tar.gz", &tarball("plain-1.0", &files));
     let recipe = format!(
         r#"version = "1.0"
@@ -48,14 +57,14 @@ license-files = ["COPYING"]
 {pin}
 [build]
 system = "none"
-keep = {{ "greet" = "source/greet", "driver" = "source/driver" }}
+keep = {{ "greet" = "source/greet", "driver" = "source/driver", "library" = "source/library" }}
 
 [ship.tools]
 files = {{ "bin/greet" = "greet" }}
 
 [ship.driver]
-files = {{ "lib/a driver.txt" = "driver" }}
-icd = "lib/a driver.txt"
+files = {{ "lib/a driver.txt" = "driver", "lib/a driver" = "library" }}
+icd = "lib/a driver"
 "#
     );
     project.write("recipes/plain.toml", recipe);

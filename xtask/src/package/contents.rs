@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 /// The kind of store entry that holds a part's files.
 const KIND: &str = "parts";
 /// In the key of such an entry. Raise it when the same outputs give other files.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 /// The folder of a part that holds a folder for each component.
 pub const LICENSES: &str = "licenses";
 const FILES: &str = "files";
@@ -224,7 +224,7 @@ impl Contents {
 }
 
 /// `a.so` or `a.so.1`, which linkers make executable and Debian's policy does not.
-fn is_library(path: &Path) -> bool {
+pub(super) fn is_library(path: &Path) -> bool {
     path.file_name().unwrap_or_default().to_string_lossy().split('.').skip(1).any(|it| it == "so")
 }
 

@@ -3,6 +3,7 @@
 //! The run path is set here and not by the linker, since only `[ship]` says where each file goes,
 //! and only the linked file says what it needs.
 
+use super::contents::is_library;
 use crate::build::sandbox::Sandbox;
 use crate::catalog::Root;
 use crate::catalog::toolchain::PACKAGES;
@@ -95,6 +96,26 @@ pub(super) fn needed(path: &Path, sources: &BTreeMap<PathBuf, PathBuf>) -> Resul
     let Dynamic { needed, mut run_path, .. } = Dynamic::read(&sources[path])?.unwrap_or_default();
     let is_relative = |entry: &String| matches!(Folder::of(path, entry), Folder::Relative);
     let mut changed = run_path.entries.iter().any(is_relative);
+    // `dlopen` searches the run path too, so each library that an entry led to in the build's
+    // output must still be found, wherever `[ship]` has put the two files.
+    for entry in run_path.entries.clone() {
+        let meant = match Folder::of(&sources[path], &entry) {
+            Folder::Beside(folder) => folder,
+            _ => Path::new(&entry).strip_prefix(layout::DEPS).ok().map(Path::to_owned),
+        };
+        let was_there = |from: &Path| {
+            meant
+                .as_ref()
+                .is_some_and(|meant| from.parent().is_some_and(|folder| folder.ends_with(meant)))
+        };
+        for (library, _) in sources.iter().filter(|(to, from)| is_library(to) && was_there(from)) {
+            let leads_there = |entry: &String| matches!(Folder::of(path, entry), Folder::Beside(folder) if folder.as_deref() == library.parent());
+            if library != path && !run_path.entries.iter().any(leads_there) {
+                run_path.entries.push(from_origin(path, library));
+                changed = true;
+            }
+        }
+    }
     for name in &needed {
         let finds_it = |entry: &String| match Folder::of(path, entry) {
             Folder::Beside(Some(folder)) => sources.contains_key(&folder.join(name)),

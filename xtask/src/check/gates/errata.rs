@@ -1,6 +1,6 @@
 //! Finds the sequences that a Cortex-A53 can run wrongly. QEMU runs them right, so no check would.
 
-use super::symbols::Symbols;
+use super::symbols::{self, Symbols};
 use super::{Elf, listed};
 use crate::catalog::Board;
 use crate::plan::flags::CPU_WITH_ERRATA;
@@ -19,7 +19,7 @@ pub fn sequences(board: &Board, elf: &Elf, debug: &Path) -> Result<Vec<String>> 
     let (mut multiplies, mut pages) = (Vec::new(), Vec::new());
     for section in elf.sections().filter(|section| section.kind() == SectionKind::Text) {
         let words = errata::words(section.data()?);
-        for (index, address) in (1..words.len()).zip((section.address()..).step_by(4)) {
+        for (index, address) in (1..words.len()).zip((symbols::start(elf, &section)..).step_by(4)) {
             if errata::is_835769(words[index - 1], words[index]) {
                 multiplies.push(address);
             }

@@ -3,7 +3,7 @@
 //!
 //! LLVM's disassembler knows each CPU, so no table of CPUs is kept here.
 
-use super::symbols::Symbols;
+use super::symbols::{self, Symbols};
 use super::{Elf, listed};
 use crate::check::tools::Tools;
 use crate::support::{errata, process};
@@ -41,11 +41,16 @@ pub fn beyond_the_cpu(
     for section in elf.sections().filter(|section| section.kind() == SectionKind::Text) {
         let words = errata::words(section.data()?);
         let is_doubtful = |word: u32| UNIVERSAL.iter().all(|(mask, value)| word & mask != *value);
-        code.extend((section.address()..).step_by(4).zip(words).filter(|at| is_doubtful(at.1)));
+        code.extend(
+            (symbols::start(elf, &section)..).step_by(4).zip(words).filter(|at| is_doubtful(at.1)),
+        );
     }
     let mut words: Vec<_> = code.iter().map(|(_, word)| *word).collect();
     words.sort_unstable();
     words.dedup();
+    if words.is_empty() {
+        return Ok(None);
+    }
 
     let facts = &tools.plan.board.facts;
     let features = if facts.crypto { "-mattr=+aes,+sha2" } else { "-mattr=-aes,-sha2" };

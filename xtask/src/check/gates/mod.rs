@@ -1,5 +1,6 @@
-//! What every shipped ELF file must satisfy, judged without running it.
+//! What every shipped file must satisfy, judged without running it.
 
+mod contents;
 mod errata;
 mod instructions;
 mod linking;
@@ -20,7 +21,7 @@ use std::path::Path;
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 /// In the key of a pass. Raise it when a gate grows stricter.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 /// The largest page of an aarch64 kernel. One system image boots on boards with different ones.
 const LARGEST_PAGE: u64 = 64 << 10;
 /// How many names a message lists.
@@ -37,19 +38,17 @@ pub fn sets<'a>(plan: &'a Plan, part: &Name) -> Vec<&'a str> {
     [BOARD_SET].into_iter().chain(expected.map(Name::as_str)).collect()
 }
 
-/// The faults of a part's ELF files, a line each, if there are any.
+/// The faults of a part's files, a line each, if there are any.
 pub fn inspect(tools: Tools, part: &Part) -> Result<Option<String>> {
     let board = tools.unpacked(&sets(tools.plan, &part.manifest.part))?;
     let loader = loader::Loader { board: &board, part: &part.files };
     let ships = ships(tools.plan, &part.manifest.part);
-    let mut lines = Vec::new();
-    for (path, metadata) in files::walk(&part.files)? {
-        if metadata.is_file() && files::is_elf(&part.files.join(&path))? {
-            let ship = ships.iter().find(|ship| ship.files.keys().any(|to| path.starts_with(to)));
-            let faults = faults(tools, part, &path, ship.copied(), &loader)
-                .with_context(|| format!("cannot inspect {}", path.display()))?;
-            lines.extend(faults.iter().map(|fault| format!("{} {fault}", path.display())));
-        }
+    let mut lines = Vec::from_iter(contents::driver(part)?);
+    for (path, _) in files::walk(&part.files)? {
+        let ship = ships.iter().find(|ship| ship.files.keys().any(|to| path.starts_with(to)));
+        let faults = faults(tools, part, &path, ship.copied(), &loader)
+            .with_context(|| format!("cannot inspect {}", path.display()))?;
+        lines.extend(faults.iter().map(|fault| format!("{} {fault}", path.display())));
     }
     Ok((!lines.is_empty()).then(|| lines.join("\n")))
 }
@@ -62,8 +61,15 @@ fn faults(
     loader: &loader::Loader,
 ) -> Result<Vec<String>> {
     let bytes = fs_err::read(part.files.join(path))?;
-    let is_aarch64 = |elf: &Elf| elf.architecture() == Architecture::Aarch64;
-    let Some(elf) = Elf::parse(&*bytes).ok().filter(is_aarch64) else {
+    match () {
+        () if bytes.starts_with(b"\x7fELF") => {}
+        () if bytes.starts_with(b"#!") => return Ok(Vec::from_iter(contents::script(&bytes))),
+        () if bytes.starts_with(b"!<arch>\n") => {
+            return contents::static_library(tools, part, ship, &bytes);
+        }
+        () => return Ok(Vec::new()),
+    }
+    let Some(elf) = aarch64(&bytes) else {
         return Ok(vec!["is not an aarch64 file".to_owned()]);
     };
     let mut faults = match loader.load(path)? {
@@ -74,10 +80,15 @@ fn faults(
         faults.extend(linking::stray_exports(&elf, allowed)?);
     }
     faults.extend(misaligned(&elf));
+    faults.extend(contents::second_copy(part, path, &bytes)?);
     let dispatched = ship.map_or(&[][..], |ship| &ship.dispatched);
     faults.extend(instructions::beyond_the_cpu(tools, &elf, &part.debug, dispatched)?);
     faults.extend(errata::sequences(&tools.plan.board, &elf, &part.debug)?);
     Ok(faults)
+}
+
+fn aarch64(bytes: &[u8]) -> Option<Elf<'_>> {
+    Elf::parse(bytes).ok().filter(|elf| elf.architecture() == Architecture::Aarch64)
 }
 
 fn misaligned(elf: &Elf) -> Option<String> {
