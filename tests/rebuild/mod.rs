@@ -172,6 +172,30 @@ install(FILES ${CMAKE_BINARY_DIR}/all.tar DESTINATION .)"#;
 }
 
 #[test]
+fn a_copy_over_another_file_goes_by_the_archive_s_times_and_the_patches() {
+    let text = cmake(
+        "file(COPY a/ b/ DESTINATION etc)\ninstall(FILES ${CMAKE_BINARY_DIR}/etc/conf DESTINATION .)",
+    );
+    for (time, unpatched) in [(5, "a\n"), (4_000_000_000, "b\n")] {
+        let mut tar = tar::Builder::new(Vec::new());
+        for (path, content, time) in
+            [("CMakeLists.txt", &text[..], 5), ("a/conf", "a\n", 5), ("b/conf", "b\n", time)]
+        {
+            let mut header = tar_header(path, tar::EntryType::Regular, "", content.len() as u64);
+            header.set_mtime(time);
+            header.set_cksum();
+            tar.append(&header, content.as_bytes()).unwrap();
+        }
+        let project = Project::tiny_with(&[]).with_archive(&tar.into_inner().unwrap());
+        project.edit("recipes/tiny.toml", "\"none\"", "\"cmake\"");
+        let installed = || fs::read_to_string(project.output("tiny").join("conf")).unwrap();
+        assert_eq!(installed(), unpatched);
+        project.add_patch("tiny", "a.patch", "--- a/b/conf\n+++ b/b/conf\n@@ -1 +1 @@\n-b\n+c\n");
+        assert_eq!(installed(), "c\n");
+    }
+}
+
+#[test]
 fn an_archive_s_empty_folder_is_in_the_source() {
     let mut tar = tar::Builder::new(Vec::new());
     let text =

@@ -61,6 +61,20 @@ fn a_release_set_or_a_signature_is_kept_whole_when_it_is_replaced() {
 }
 
 #[test]
+fn a_tarball_that_the_user_has_signed_is_kept() {
+    let project = plain();
+    make(&project, "build-for");
+    let signed = file(&project, "tools", ".gz");
+    fs::write(signed.with_extension("gz.sig"), "a signature").unwrap();
+    for greeting in ["two", "three"] {
+        greet(&project, greeting);
+        make(&project, "build-for");
+    }
+    let kept = oxcart::store::children(&out(&project).join("earlier-releases")).unwrap();
+    assert!(kept.len() == 1 && kept[0].join(signed.file_name().unwrap()).exists(), "{kept:?}");
+}
+
+#[test]
 fn the_users_own_checksums_are_never_replaced() {
     let project = plain();
     project.write("mine/SHA256SUMS", "mine");

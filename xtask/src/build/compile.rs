@@ -48,7 +48,7 @@ pub fn sandbox(fetcher: &Fetcher, step: &Step) -> Result<Sandbox> {
     let sandbox = mount_sysroot(sandbox, &root::assemble(fetcher, &step.sysroot)?.files)?
         .writable(&cache, "/oxcart/ccache")
         .env("CCACHE_COMPILERCHECK", format!("string:{}", step.compiler))
-        // CMake would not install a file over another of the same time, and all inputs have one.
+        // CMake would not install a file over another of the same time, as inputs often have.
         .env("CMAKE_INSTALL_ALWAYS", "1")
         .env("NINJA_STATUS", NINJA_STATUS);
     Ok(TUNING.iter().fold(sandbox, |sandbox, (name, value)| sandbox.env(name, value)))

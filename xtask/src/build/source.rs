@@ -62,7 +62,11 @@ pub fn files(fetcher: &Fetcher, step: &Step) -> Result<Files> {
     for (path, file) in selected(&dir, &step.selection)? {
         // What no patch has changed is a hard link to the pristine file.
         let is_stored = patched.is_some() && file.nlink() > 1;
-        let time = if patched.is_some() && !is_stored { PATCHED_TIME } else { UNPATCHED_TIME };
+        let time = match () {
+            () if is_stored => file.mtime(),
+            () if patched.is_some() => PATCHED_TIME,
+            () => UNPATCHED_TIME,
+        };
         wanted.files.insert(path.clone(), Input { from: dir.join(path), time, is_stored });
     }
     if let Some(missing) = step.recipe.license_files.iter().find(|path| !dir.join(path).exists()) {

@@ -2,10 +2,9 @@
 
 use super::{Fetcher, archive};
 use crate::catalog::{Pin, Selection};
-use crate::plan::layout::UNPATCHED_TIME;
 use crate::store::Entry;
 use crate::support::digest::Digest;
-use crate::support::{files, progress};
+use crate::support::progress;
 use anyhow::{Context, Result};
 
 pub const KIND: &str = "sources";
@@ -20,8 +19,6 @@ pub fn pristine(fetcher: &Fetcher, pin: &Pin, selection: &Selection) -> Result<E
         let file = fetcher.file(pin)?;
         progress::status("Unpacking", &pin.label);
         archive::unpack(&file, dir, &|path| selection.contains(path))
-            .with_context(|| format!("{}: cannot unpack {}", pin.label, pin.file))?;
-        // With the time that builds must see, their trees can link to these files.
-        files::set_times(dir, UNPATCHED_TIME)
+            .with_context(|| format!("{}: cannot unpack {}", pin.label, pin.file))
     })
 }

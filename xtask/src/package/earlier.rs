@@ -16,12 +16,17 @@ use std::path::Path;
 /// In the output folder. It holds a folder for each release that was replaced.
 pub const FOLDER: &str = "earlier-releases";
 
-/// The digest of each signature in `dir`, the user's own such as `SHA256SUMS.asc` too.
+/// The digest of each signature in `dir`, the user's own such as `SHA256SUMS.asc` and
+/// `TARBALL.sig` too.
 pub fn signatures(dir: &Path) -> Result<Sums> {
     let mut found = Sums::new();
     for path in children(dir)?.into_iter().filter(|path| path.is_file()) {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if name.strip_prefix(sums::FILE).is_some_and(|rest| rest.starts_with('.')) {
+        let is_detached =
+            [".sig", ".asc", ".minisig", ".gpg", ".sigstore.json"].iter().any(|ending| {
+                name.strip_suffix(ending).is_some_and(|signed| dir.join(signed).is_file())
+            });
+        if is_detached || name.strip_prefix(sums::FILE).is_some_and(|rest| rest.starts_with('.')) {
             found.insert(name, Digest::of_file(&path)?);
         }
     }

@@ -17,7 +17,8 @@ pub const OUT: &str = "/oxcart/out";
 /// The time that builds see. It is fixed, so that a new release does not rebuild LLVM.
 pub const BUILD_EPOCH: &str = "1767225600";
 
-/// The time of every file that a step is given, an hour before [`BUILD_EPOCH`].
+/// The time of the files that a step is given, an hour before [`BUILD_EPOCH`]. An archive's older
+/// files stay older.
 pub const UNPATCHED_TIME: i64 = 1_767_222_000;
 /// But a file that a patch has changed is newer, as it would be after `patch`.
 pub const PATCHED_TIME: i64 = UNPATCHED_TIME + 60;

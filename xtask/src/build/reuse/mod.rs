@@ -75,14 +75,20 @@ impl Record {
         let own_words = if build.system == Some(System::Meson) { MESON_STAT } else { CMAKE_STAT };
         let uses_stat = has_read(&configuring, own_words);
         configuring.extend(&children);
-        if !uses_stat && !has_read(&configuring, SHELL_STAT) {
-            let stats = configuring.paths.values_mut().filter(|access| **access == Access::Stat);
-            stats.for_each(|access| *access = Access::Lookup);
-        }
-        configuring.paths.retain(|&id, _| Area::of(&table.paths()[id]) == Area::Input);
+        let uses_stat = uses_stat || has_read(&configuring, SHELL_STAT);
         let snapshot = Snapshot::take(dir)?.with_digests(dir, &Snapshot::default());
         let in_build = snapshot.0.keys().filter(|path| Area::of(path) == Area::Build);
-        let (configured, targets) = (in_build.cloned().collect(), build.targets.clone());
+        let configured = BTreeSet::from_iter(in_build.cloned());
+        // `file(COPY)` passes over a file that has the time of its namesake in the build folder.
+        let names = BTreeSet::from_iter(configured.iter().map(|path| Path::new(path).file_name()));
+        for (&id, access) in &mut configuring.paths {
+            let has_namesake = || names.contains(&Path::new(&table.paths()[id]).file_name());
+            if *access == Access::Stat && !uses_stat && !has_namesake() {
+                *access = Access::Lookup;
+            }
+        }
+        configuring.paths.retain(|&id, _| Area::of(&table.paths()[id]) == Area::Input);
+        let targets = build.targets.clone();
         Ok(Self { targets, table, configuring, configured, snapshot, ..Self::default() })
     }
 

@@ -43,6 +43,14 @@ pub enum Member<'a> {
     HardLink(PathBuf),
 }
 
+/// An entry of any kind.
+struct Listed {
+    path: PathBuf,
+    /// In any unit, since only the order of an archive's times is used.
+    time: u64,
+    is_folder: bool,
+}
+
 /// How much of each limit an archive has used so far.
 #[derive(Default)]
 struct Limits {
@@ -72,16 +80,16 @@ impl Limits {
     }
 }
 
-/// Like [`visit`], for a file, which may be a zip too. The folders that it lists go to `folders`.
+/// Like [`visit`], for a file, which may be a zip too. Every entry is added to `listed`.
 fn visit_file(
     archive: &Path,
-    folders: &mut Vec<PathBuf>,
+    listed: &mut Vec<Listed>,
     visitor: impl FnMut(&Path, Member) -> Result<()>,
 ) -> Result<()> {
     let file = fs::File::open(archive)?;
     match files::starts_with(archive, zip_file::MAGIC)? {
-        true => zip_file::visit(file, folders, visitor),
-        false => tar_file::visit_with_folders(file, folders, visitor),
+        true => zip_file::visit(file, listed, visitor),
+        false => tar_file::visit_and_list(file, listed, visitor),
     }
 }
 

@@ -1,7 +1,8 @@
 //! Takes files out of a source archive. A build, an excerpt and a bump all read through here, so
 //! they see the same tree.
 
-use super::{Index, Member, Place, WRONG_ARCHIVE, Writer, visit_file};
+use super::{Index, Listed, Member, Place, WRONG_ARCHIVE, Writer, visit_file};
+use crate::plan::layout::UNPATCHED_TIME;
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
 use crate::support::{files, progress};
@@ -11,7 +12,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 /// In the key of all that the store keeps of an archive. Raise it when one is read differently.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 /// The largest file that a [`Sieve`] is shown.
 const MAX_SIFTED_BYTES: u64 = 4 << 20;
 
@@ -44,11 +45,11 @@ pub fn extract(
         let (index, sifted, late, absolute) = Default::default();
         let writer = Writer::new(dir);
         let mut extraction = Extraction { writer, wanted, sieve, index, sifted, late, absolute };
-        let mut folders = Vec::new();
-        let read = visit_below(archive, strip, &mut folders, |number, path, member| {
+        let mut listed = Vec::new();
+        let read = visit_below(archive, strip, &mut listed, |number, path, member| {
             extraction.add(number, path, member)
         })?;
-        read.is_continue().then(|| extraction.finish(archive, &folders)).transpose()
+        read.is_continue().then(|| extraction.finish(archive, dir, listed)).transpose()
     };
     let found = match attempt(true) {
         Ok(None) => attempt(false),
@@ -136,7 +137,12 @@ impl Extraction<'_> {
         self.writer.remove(path)
     }
 
-    fn finish(mut self, archive: &Path, folders: &[PathBuf]) -> Result<(Index, Index)> {
+    fn finish(
+        mut self,
+        archive: &Path,
+        dir: &Path,
+        mut listed: Vec<Listed>,
+    ) -> Result<(Index, Index)> {
         if self.index.0.is_empty() {
             bail!("it holds no file");
         }
@@ -145,10 +151,14 @@ impl Extraction<'_> {
         let is_taken = |folder: &Path| {
             folder.ancestors().any(|path| self.index.0.contains_key(path.as_os_str()))
         };
-        for folder in folders.iter().filter(|folder| (self.wanted)(folder) && !is_taken(folder)) {
-            self.writer.add_folder(folder)?;
+        listed.retain(|entry| (self.wanted)(&entry.path));
+        for folder in listed.iter().filter(|entry| entry.is_folder && !is_taken(&entry.path)) {
+            self.writer.add_folder(&folder.path)?;
         }
         self.writer.finish()?;
+        listed
+            .retain(|entry| !entry.is_folder && self.index.0.contains_key(entry.path.as_os_str()));
+        set_times(dir, &listed)?;
         let mut left_out = self.absolute.iter().filter(|path| (self.wanted)(path));
         if let Some(first) = left_out.next() {
             let count = 1 + left_out.count();
@@ -156,6 +166,17 @@ impl Extraction<'_> {
         }
         Ok((self.index, self.sifted))
     }
+}
+
+/// Gives the newest files [`UNPATCHED_TIME`], and keeps the archive's order of times, by which a
+/// build tells that a generated file is up to date. The archive's own may lie in the future.
+fn set_times(dir: &Path, entries: &[Listed]) -> Result<()> {
+    let times = Vec::from_iter(BTreeSet::from_iter(entries.iter().map(|entry| entry.time)));
+    entries.iter().try_for_each(|entry| {
+        let later = times.len() - times.partition_point(|&time| time <= entry.time);
+        // CMake takes times within a second of each other as equal.
+        files::set_time(&dir.join(&entry.path), UNPATCHED_TIME - 2 * later as i64)
+    })
 }
 
 /// Writes the files at `paths` of the archive's `index`, and reads only as far as the last of them.
@@ -187,11 +208,11 @@ pub fn pick<'p>(
 /// Shows `visitor` each member with its number, until it has seen enough.
 fn visit_numbered(
     archive: &Path,
-    folders: &mut Vec<PathBuf>,
+    listed: &mut Vec<Listed>,
     mut visitor: impl FnMut(u64, &Path, Member) -> Result<ControlFlow<()>>,
 ) -> Result<ControlFlow<()>> {
     let (mut count, mut flow) = (0, ControlFlow::Continue(()));
-    let visited = visit_file(archive, folders, |path, member| {
+    let visited = visit_file(archive, listed, |path, member| {
         flow = visitor(count, path, member)?;
         count += 1;
         if flow.is_break() { bail!("the rest of the archive is not needed") } else { Ok(()) }
@@ -203,11 +224,11 @@ fn visit_numbered(
 fn visit_below(
     archive: &Path,
     strip: bool,
-    folders: &mut Vec<PathBuf>,
+    listed: &mut Vec<Listed>,
     mut visitor: impl FnMut(u64, &Path, Member) -> Result<()>,
 ) -> Result<ControlFlow<()>> {
-    let (mut top, mut listed) = (None, Vec::new());
-    let flow = visit_numbered(archive, &mut listed, |number, path, member| {
+    let (mut top, mut whole) = (None, Vec::new());
+    let flow = visit_numbered(archive, &mut whole, |number, path, member| {
         if strip && is_from_macos(path) {
             return Ok(ControlFlow::Continue(()));
         }
@@ -227,7 +248,10 @@ fn visit_below(
         }
     })?;
     let top = top.unwrap_or_default();
-    folders.extend(listed.iter().filter_map(|path| Some(path.strip_prefix(&top).ok()?.to_owned())));
+    let below = |entry: Listed| {
+        Some(Listed { path: entry.path.strip_prefix(&top).ok()?.to_owned(), ..entry })
+    };
+    listed.extend(whole.into_iter().filter_map(below));
     Ok(flow)
 }
 

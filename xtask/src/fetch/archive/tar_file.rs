@@ -1,10 +1,10 @@
 //! The members of a tar archive.
 
 use super::sparse::Sparse;
-use super::{Limits, MAX_HEADER_BYTES, Member, decompress, inside};
+use super::{Limits, Listed, MAX_HEADER_BYTES, Member, decompress, inside};
 use anyhow::{Context, Result, bail};
 use std::io::{self, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use tar::EntryType;
 
 /// Stops the tar reader, which holds long names in memory, from reading past an allowance.
@@ -26,13 +26,13 @@ impl<R: Read> Read for Rationed<'_, R> {
 
 /// Shows `visitor` each member of a possibly compressed tar stream, by its path in the archive.
 pub fn visit(stream: impl Read, visitor: impl FnMut(&Path, Member) -> Result<()>) -> Result<()> {
-    visit_with_folders(stream, &mut Vec::new(), visitor)
+    visit_and_list(stream, &mut Vec::new(), visitor)
 }
 
-/// Like [`visit`], and adds the folders that the archive lists to `folders`.
-pub(super) fn visit_with_folders(
+/// Like [`visit`], and adds every entry to `listed`.
+pub(super) fn visit_and_list(
     stream: impl Read,
-    folders: &mut Vec<PathBuf>,
+    listed: &mut Vec<Listed>,
     mut visitor: impl FnMut(&Path, Member) -> Result<()>,
 ) -> Result<()> {
     let allowance = std::cell::Cell::new(MAX_HEADER_BYTES);
@@ -64,11 +64,13 @@ pub(super) fn visit_with_folders(
         // The oldest archives tell a folder only by the slash after its name.
         let is_folder = is_file && path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let (path, kind) = (inside(&path)?, if is_folder { EntryType::Directory } else { kind });
+        let time = entry.header().mtime().unwrap_or_default();
+        listed.push(Listed { path: path.clone(), time, is_folder: kind == EntryType::Directory });
         let link = || {
             Ok::<_, anyhow::Error>(entry.link_name()?.context("a link has no target")?.into_owned())
         };
         match kind {
-            EntryType::Directory => folders.push(path),
+            EntryType::Directory => {}
             EntryType::Symlink => visitor(&path, Member::Symlink(link()?))?,
             EntryType::Link => visitor(&path, Member::HardLink(inside(&link()?)?))?,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {

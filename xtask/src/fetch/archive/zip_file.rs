@@ -1,12 +1,12 @@
 //! The members of a zip archive.
 
-use super::{Limits, Member, inside};
+use super::{Limits, Listed, Member, inside};
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use zip::{System, ZipArchive};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
@@ -15,7 +15,7 @@ const MAX_TARGET_BYTES: u64 = 4095;
 
 pub fn visit(
     file: fs::File,
-    folders: &mut Vec<PathBuf>,
+    listed: &mut Vec<Listed>,
     mut visitor: impl FnMut(&Path, Member) -> Result<()>,
 ) -> Result<()> {
     let mut archive =
@@ -37,8 +37,11 @@ pub fn visit(
         let target_bytes = if entry.is_symlink() { size.min(MAX_TARGET_BYTES) } else { 0 };
         limits.count(0, size, name.len() + target_bytes as usize)?;
         let path = inside(Path::new(&name))?;
-        if name.ends_with('/') || mode & libc::S_IFMT == libc::S_IFDIR {
-            folders.push(path);
+        let is_folder = name.ends_with('/') || mode & libc::S_IFMT == libc::S_IFDIR;
+        let time = entry.last_modified().unwrap_or_default();
+        let time = u64::from(time.datepart()) << 16 | u64::from(time.timepart());
+        listed.push(Listed { path: path.clone(), time, is_folder });
+        if is_folder {
             continue;
         }
         let mut content = (&mut entry).take(size);
