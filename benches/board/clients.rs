@@ -82,7 +82,7 @@ impl Bench<'_> {
             figures: Mutex::default(),
         };
         let job = |name| jobs.iter().find(|job| job.name == name).expect("a check of the suite");
-        let python = site(Kind::Ours).emulator(job("pyopencl"))?;
+        let python = site(Kind::Ours).emulator(job("pyopencl"))?.env("HOME", "/tmp");
         process::run(&mut python.command(["/usr/bin/python3", "-c", IMPORTS]), b"")?;
 
         let mut means = vec![Some(1.0); self.kinds.len()];
