@@ -191,6 +191,29 @@ fn workers_give_the_same_bytes_though_one_is_lost() {
 }
 
 #[test]
+fn what_a_worker_would_do_differently_is_compiled_here() {
+    let lines = [
+        r##"file(WRITE ${CMAKE_BINARY_DIR}/a.h "#pragma once\n1 +\n")"##,
+        "file(CREATE_LINK a.h ${CMAKE_BINARY_DIR}/b.h SYMBOLIC)",
+        r##"file(WRITE ${CMAKE_BINARY_DIR}/once.cpp "int n =\n#include \"a.h\"\n#include \"b.h\"\n0;")"##,
+        "add_library(once STATIC ${CMAKE_BINARY_DIR}/once.cpp)",
+        "target_compile_options(sum PRIVATE -foptimization-record-file=record.yaml)",
+        "install(TARGETS once)",
+        "install(CODE \"file(SIZE record.yaml size)\")",
+    ];
+    let home = Project::tiny_catalog().in_lasting_store();
+    let worker = Daemon::worker(&home, "log");
+    let workers = format!("--workers={}/16", worker.address);
+    let [spread, local] = [&["-j1", &workers][..], &[]].map(|options| {
+        let project = Project::tiny_with(&["sum"]);
+        project.add_patch("sum", "more.patch", &cmake_patch(&lines));
+        (counts(&project.run(&[&BUILD, options].concat()))[1], project.built("sum"))
+    });
+    // Only the two files of the shared library.
+    assert_eq!(spread, (2, local.1));
+}
+
+#[test]
 fn a_worker_with_another_toolchain_compiles_nothing() {
     let home = Project::tiny_catalog().in_lasting_store();
     home.edit(

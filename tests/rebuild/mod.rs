@@ -266,3 +266,45 @@ fn a_host_that_forbids_tracing_builds_afresh() {
         assert_eq!(outcome(&kept), outcome(&traced));
     }
 }
+
+#[test]
+fn a_header_that_becomes_a_link_is_not_its_old_copy() {
+    let header = "#pragma once\nCOUNT +\n";
+    let source = "#define COUNT 1\nint count =\n#include \"a.h\"\n#include \"b.h\"\n0;\n";
+    let write = |project: &Project, &linked: &bool| {
+        let text = cmake("enable_language(C)\nadd_library(f f.c)\ninstall(TARGETS f)");
+        for (name, text) in
+            [("CMakeLists.txt", &text[..]), ("f.c", source), ("a.h", header), ("b.h", header)]
+        {
+            project.write(&format!("demo/{name}"), text);
+        }
+        if linked {
+            fs::remove_file(project.dir.join("demo/b.h")).unwrap();
+            std::os::unix::fs::symlink("a.h", project.dir.join("demo/b.h")).unwrap();
+        }
+        let recipe =
+            "version = '1.0'\nlicense = 'MIT'\nsource.folder = 'demo'\nbuild.system = 'cmake'";
+        project.write("recipes/demo.toml", recipe);
+    };
+    let builds = compare(&[false, true], write);
+    assert!(builds[1].0.is_some() && builds[0].0 != builds[1].0);
+}
+
+#[test]
+fn an_output_is_the_same_whether_built_or_taken_from_a_shared_cache() {
+    let body = "install(FILES CMakeLists.txt DESTINATION . PERMISSIONS OWNER_READ)\n\
+                file(CREATE_LINK .//CMakeLists.txt ${CMAKE_BINARY_DIR}/link SYMBOLIC)\n\
+                install(FILES ${CMAKE_BINARY_DIR}/link DESTINATION .)";
+    let projects = [(); 2].map(|()| Project::tiny_with(&[]));
+    let shared = format!("--shared-cache={}", projects[0].mirror.display());
+    let [built, taken] = [(0, "Built"), (1, "Took")].map(|(index, verb)| {
+        let project = &projects[index];
+        recipe(project, "demo", "system = \"cmake\"", &[("CMakeLists.txt", cmake(body))]);
+        project.run(&[&BUILD[..], &[&shared]].concat()).exits(0, &[verb]);
+        let output = project.output("demo");
+        let file = fs::metadata(output.join("CMakeLists.txt")).unwrap();
+        let link = fs::read_link(output.join("link")).unwrap().into_os_string();
+        (file.permissions(), file.modified().unwrap(), link)
+    });
+    assert_eq!(built, taken);
+}

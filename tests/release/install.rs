@@ -224,3 +224,21 @@ fn without_root_it_installs_at_home_and_says_how_programs_find_the_driver() {
     let driver = fs::read_to_string(format!("{vendors}/oxcart-driver.icd")).unwrap();
     assert_eq!(fs::read(driver.trim_end()).unwrap(), super::LIBRARY);
 }
+
+#[test]
+fn a_prefix_is_known_by_any_spelling_and_keeps_its_driver_from_another() {
+    let board = Board::new();
+    let parts = ["driver", "tools"].map(|part| unpack(&board.project, part));
+    fs::create_dir(board.path("real")).unwrap();
+    std::os::unix::fs::symlink("real", board.path("link")).unwrap();
+    let before = digests(&board.path("real"));
+    let vendors = "--vendors=/real/vendors";
+    for part in &parts {
+        board.run(part, &["--prefix=/link", vendors]).succeeds();
+    }
+    board.run(&parts[0], &["--prefix=/other", vendors]).refuses(&["the driver in /link"]);
+    for part in &parts {
+        board.run(part, &["--prefix=/real", "--uninstall"]).succeeds();
+    }
+    assert_eq!(files::walk(&board.path("real")).unwrap().len(), before.len());
+}

@@ -74,9 +74,11 @@ impl Wanted {
         for folder in files::folders(dir)?.iter().rev() {
             let may_go = !self.empty_folders.contains(folder);
             if !(may_go && std::fs::remove_dir(dir.join(folder)).is_ok()) {
+                files::set_executable(&dir.join(folder), true)?;
                 files::set_time(&dir.join(folder), UNPATCHED_TIME)?;
             }
         }
+        files::set_executable(dir, true)?;
         files::set_time(dir, UNPATCHED_TIME)
     }
 }

@@ -157,7 +157,7 @@ impl<'a> Tree<'a> {
             files::copy(&self.inside("src", path.as_str())?, &entry.join(LICENSES).join(path))
         };
         recipe.license_files.iter().try_for_each(keep_license)?;
-        files::set_times(entry, layout::UNPATCHED_TIME)
+        normalise(entry)
     }
 
     /// The real place of `path` in the folder `name`. A build's links must not lead oxcart out of it.
@@ -167,6 +167,21 @@ impl<'a> Tree<'a> {
         anyhow::ensure!(real.starts_with(folder), "it is a link out of its tree");
         Ok(real)
     }
+}
+
+/// Leaves an output no property that its digest and the shared cache do not carry.
+fn normalise(entry: &Path) -> Result<()> {
+    for (path, file) in files::walk(entry)? {
+        let path = entry.join(path);
+        if file.is_symlink() {
+            let target = PathBuf::from_iter(fs::read_link(&path)?.components());
+            fs::remove_file(&path)?;
+            fs::os::unix::fs::symlink(target, &path)?;
+        } else {
+            files::set_executable(&path, files::is_executable(&file))?;
+        }
+    }
+    files::set_times(entry, layout::UNPATCHED_TIME)
 }
 
 /// Refuses links that would lead a later stage, outside the sandbox, to the host's files.

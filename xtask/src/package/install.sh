@@ -111,7 +111,16 @@ find_entry() {
     fi
 }
 
-is_our_program() { [ "$(readlink -- "$root$prefix/bin/$1")" = "$active/$part/bin/$1" ]; }
+# Whether the path $1 lies in $part's active folder. A link may give the prefix another spelling.
+is_active() {
+    case $1 in
+        */lib/oxcart/current/"$part"/*)
+            [ "$(realpath -m -- "$root${1%/current/"$part"/*}")" = "$(realpath -m -- "$home")" ] ;;
+        *) false ;;
+    esac
+}
+
+is_our_program() { is_active "$(readlink -- "$root$prefix/bin/$1")"; }
 
 # Refuses if switching to the folder $1 would replace another's file, or could not be finished.
 require_room() {
@@ -126,8 +135,13 @@ require_room() {
     [ -n "$icd" ] || return 0
     find_entry
     writable "$root${entry%/*}" || refuse "cannot write to ${entry%/*}" "$use_sudo"
-    ! exists "$root$entry" || case $(cat -- "$root$entry") in
-        */lib/oxcart/current/*) ;;
+    exists "$root$entry" || return 0
+    registered=$(cat -- "$root$entry")
+    case $registered in
+        */lib/oxcart/current/*)
+            is_active "$registered" || [ ! -e "$root$registered" ] ||
+                refuse "$entry registers the driver in ${registered%/lib/oxcart/current/*}" \
+                    'uninstall that one first, or choose other --vendors' ;;
         *) refuse "$entry is there already, and is not oxcart's" 'remove it, or choose other --vendors' ;;
     esac
 }
@@ -173,7 +187,7 @@ withdraw() {
     [ -L "$home/$part.entry" ] || return 0
     old=$(readlink -- "$home/$part.entry")
     [ -z "$icd" ] || [ "$old" != "$entry" ] || return 0
-    case $(cat -- "$root$old" 2>/dev/null) in "$active/$part/"*) rm -- "$root$old" ;; esac
+    ! is_active "$(cat -- "$root$old" 2>/dev/null)" || rm -- "$root$old"
     rm -- "$home/$part.entry"
 }
 

@@ -18,11 +18,15 @@ if [ -e "$job/header.sha256" ]; then
 	[ -e "/tmp/headers/$digest" ] || exit 75
 	touch -c "/tmp/headers/$digest"
 	case $path in /*) ;; *) path=/oxcart/build/$path ;; esac
+	mkdir -p "$job${path%/*}" && touch "$job$path"
 	set -- --ro-bind "/tmp/headers/$digest" "$path"
 fi
 
 mv "$job/arguments" "$job/tmp"
+given=$(find "$job/oxcart" | wc -l)
 bwrap --unshare-user --unshare-net --die-with-parent --ro-bind / / --dev /dev \
 	--bind "$job/oxcart" /oxcart --bind "$job/sysroot" /sysroot --bind "$job/tmp" /tmp "$@" \
 	--chdir /oxcart/build clang -cc1 @/tmp/arguments -dependency-file /dev/null -o /tmp/object
+# Only the object goes back, so a compile that writes more is left to the client.
+[ "$(find "$job/oxcart" | wc -l)" = "$given" ]
 mv "$job/tmp/object" "$object"

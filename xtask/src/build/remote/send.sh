@@ -21,6 +21,9 @@ gather() {
 	"$@" -E -o /dev/null 2>/dev/null || return
 	sed '1s/^[^:]*://; s/\\$//' "$depfile" | xargs printf '%s\n' |
 		sed '\|^/usr/lib/llvm-[0-9]*/lib/clang/|d; s|^[^/]|/oxcart/build/&|' | sort -u >"$job/files"
+	# A copy would make two files of a header and a link to it, and `#pragma once` tells those apart.
+	grep '^/oxcart/' "$job/files" | xargs -rd '\n' realpath -sm | sort -u |
+		xargs -rd '\n' stat -Lc %d:%i 2>/dev/null | sort | uniq -d | grep -q . && return 1
 	! grep -qvE '^/(oxcart|sysroot)/' "$job/files" &&
 		xargs -d '\n' cp --parents --dereference --preserve=timestamps -t "$job/parcel" <"$job/files" 2>/dev/null
 }
@@ -40,7 +43,7 @@ output='' depfile='' header='' previous=''
 for word; do
 	case $word in
 	-Xclang) continue ;;
-	# These have more outputs, or list fewer inputs.
+	# These are known to have more outputs, or to list fewer inputs.
 	-gsplit-dwarf* | --coverage | -ftest-coverage | -ftime-trace* | -fstack-usage | -save-temps* | -MMD) here "$@" ;;
 	esac
 	case $previous in

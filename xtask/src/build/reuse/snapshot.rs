@@ -19,7 +19,8 @@ pub struct Snapshot(pub BTreeMap<String, State>);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum State {
-    Folder,
+    /// With its mode.
+    Folder(u32),
     Link(String),
     File {
         executable: bool,
@@ -39,12 +40,15 @@ impl Snapshot {
         for folder in ["src", "deps", "host", "build"] {
             for entry in walkdir::WalkDir::new(dir.join(folder)) {
                 let (entry, in_build) = (entry?, folder == "build");
-                if in_build && NINJA_FILES.iter().any(|name| entry.file_name() == *name) {
+                if in_build
+                    && entry.depth() == 1
+                    && NINJA_FILES.iter().any(|name| entry.file_name() == *name)
+                {
                     continue;
                 }
                 let file = fs_err::symlink_metadata(entry.path())?;
                 let state = match () {
-                    () if file.is_dir() => State::Folder,
+                    () if file.is_dir() => State::Folder(file.mode()),
                     () if file.is_symlink() => {
                         State::Link(entry.path().read_link()?.to_string_lossy().into_owned())
                     }

@@ -25,7 +25,7 @@ impl Changes {
                 self.add(table.find(parent(path)), Access::Read);
             }
             // A folder that has become a link may hold anything, also where there was nothing.
-            if before.0.get(path) == Some(&State::Folder) && now.0.contains_key(path) {
+            if matches!(before.0.get(path), Some(State::Folder(_))) && now.0.contains_key(path) {
                 let folder = format!("{path}/");
                 let below = table.paths().iter().filter(|other| other.starts_with(&folder));
                 below.for_each(|path| self.add(table.find(path), Access::Lookup));

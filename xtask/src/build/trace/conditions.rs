@@ -96,6 +96,18 @@ impl Conditions {
         Ok(conditions)
     }
 
+    /// Whether they cover each link among the inputs that a job with these `accesses` has followed
+    /// to a file. ccache follows links unawares, but to `#pragma once` a link is not a copy.
+    pub fn cover_links(&self, resolver: &mut Resolver, accesses: &Accesses) -> bool {
+        accesses.with(Access::Read).all(|id| {
+            let path = resolver.path(id).to_owned();
+            Area::of(&path) != Area::Input
+                || !matches!(resolver.file_type(id, Area::Input), FileType::Link(_))
+                || self.read.contains_key(&path)
+                || !matches!(resolver.resolve(&path, true).end, Some((_, FileType::File)))
+        })
+    }
+
     /// Whether they hold now. What is looked at for that is added to `accesses`, since the object
     /// depends on it just as a compiled one would.
     pub fn hold(

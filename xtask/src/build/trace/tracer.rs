@@ -278,9 +278,15 @@ impl<'a, F: FnMut(i32) -> Result<()>> Tracer<'a, F> {
 
     fn cached_object_holds(&mut self, process: &Process, launcher: &str) -> bool {
         let printed = std::fs::read(self.questions.join(format!("{launcher}.printed")));
+        let conditions = serde_json::from_slice::<Conditions>(&printed.unwrap_or_default());
+        let (Ok(conditions), Role::Job(job, _), Some(trace)) =
+            (conditions, process.role, &self.trace)
+        else {
+            return false;
+        };
         let mut looked_at = Accesses::default();
-        let holds = serde_json::from_slice::<Conditions>(&printed.unwrap_or_default())
-            .is_ok_and(|found| found.hold(&mut self.resolver, &mut self.digests, &mut looked_at));
+        let holds = conditions.cover_links(&mut self.resolver, &trace.jobs[job].accesses)
+            && conditions.hold(&mut self.resolver, &mut self.digests, &mut looked_at);
         self.with_accesses(process, |accesses| accesses.extend(&looked_at));
         holds
     }
