@@ -6,6 +6,7 @@
 //! between the two matches.
 
 use super::diff::{Diff, FileDiff, Hunk};
+use super::pattern::pattern;
 use super::tree::{Cause, Changes, Draft, Failure, Tree};
 use super::{lines, place};
 use anyhow::Result;
@@ -36,7 +37,7 @@ pub enum State {
     Present,
     /// The text fits both answers equally well, so the patch's other hunks decide.
     Either,
-    /// The hunk fits only outside its own function, which is still in the file.
+    /// The hunk fits only outside its own function.
     Twin,
     /// The file has neither the lines that the hunk expects nor those that it leaves.
     Misfit,
@@ -223,9 +224,11 @@ pub fn weigh(
     let function = function(text, heading);
     let is_home = |it: Match| function.as_ref().is_some_and(|lines| lines.contains(&it.at));
     let is_twin = |it: Match| function.as_ref().is_some_and(|lines| it.is_twin_of(text, lines));
+    // At its very line number, the hunk is in its own function, which upstream has renamed.
+    let is_astray = |it: Match| is_twin(it) || it.at != expected && it.is_foreign(text, heading);
     let (before, after) = match (before, after) {
         (None, None) => return State::Misfit,
-        (Some(only), None) => return if is_twin(only) { State::Twin } else { State::Absent },
+        (Some(only), None) => return if is_astray(only) { State::Twin } else { State::Absent },
         (None, Some(only)) => return if is_twin(only) { State::Misfit } else { State::Present },
         (Some(before), Some(after)) => (before, after),
     };
@@ -244,7 +247,7 @@ pub fn weigh(
     // Two places: the function's name outranks the line number, which any edit above it shifts.
     let rank = |it: Match| (is_home(it), it.at == expected);
     match rank(before).cmp(&rank(after)) {
-        std::cmp::Ordering::Greater if is_twin(before) => State::Twin,
+        std::cmp::Ordering::Greater if is_astray(before) => State::Twin,
         std::cmp::Ordering::Greater => State::Absent,
         std::cmp::Ordering::Less => State::Present,
         std::cmp::Ordering::Equal => State::Either,
@@ -256,9 +259,30 @@ pub fn weigh(
 fn function(text: &[&[u8]], heading: &[u8]) -> Option<Range<usize>> {
     let mut starts = (0..text.len()).filter(|&at| text[at].starts_with(heading));
     let start = starts.next().filter(|_| !heading.is_empty() && starts.next().is_none())? + 1;
-    let opens = |line: &&[u8]| line[0].is_ascii_alphabetic() || matches!(line[0], b'_' | b'$');
     // A hunk that starts on the next function's first line still has this heading.
-    Some(start..text[start..].iter().position(opens).map_or(text.len(), |at| start + at + 1))
+    Some(start..text[start..].iter().position(is_heading).map_or(text.len(), |at| start + at + 1))
+}
+
+/// Whether git and diff take a line for the start of a function.
+fn is_heading(line: &&[u8]) -> bool {
+    line.first().is_some_and(|first| first.is_ascii_alphabetic() || matches!(first, b'_' | b'$'))
+}
+
+/// The words with which a heading names its function, class, table or make target: `arm` and
+/// `init` in `void arm::init(Device *d) {`. Types and parameters change while a function stays.
+/// None, if the line opens no body: it is indented, or only declares.
+pub fn defined_names(heading: &[u8]) -> Option<Vec<&[u8]>> {
+    if !is_heading(&heading) || heading.trim_ascii_end().ends_with(b";") {
+        return None;
+    }
+    // Go's methods, CMake's functions and macros such as `TEST(a, b)` have theirs in brackets.
+    let in_brackets = pattern!(r"\A(?:func|function|macro|[A-Z_]+) ?\(([^(]*)");
+    let before_brackets = pattern!(r"\A[^(=]*?([\w$:~]+) ?\(");
+    let before_body = pattern!(r"\A([^=:{(]*)");
+    let found =
+        [in_brackets, before_brackets, before_body].iter().find_map(|it| it.captures(heading));
+    let part = found.and_then(|it| it.get(1)).map_or(&b""[..], |it| it.as_bytes());
+    Some(pattern!(r"\w+").find_iter(part).map(|it| it.as_bytes()).collect())
 }
 
 fn has_word(line: &&&[u8]) -> bool {
@@ -286,6 +310,26 @@ impl Match<'_> {
             }
             _ => true,
         }
+    }
+
+    /// Whether this match is in the body of a function, while the file has none that `heading`
+    /// names. The hunk was then made for a twin that this version lacks.
+    fn is_foreign(self, text: &[&[u8]], heading: &[u8]) -> bool {
+        let Some(names) = defined_names(heading) else { return false };
+        let is_inside = |line: &&[u8]| line[0].is_ascii_whitespace() || line[0] == b'{';
+        let own = text[..self.at].iter().copied().rfind(is_heading);
+        if own.and_then(defined_names).is_none() || !self.lines.iter().take(3).all(is_inside) {
+            return false;
+        }
+        // git and diff cut a long heading short, so a name may be the start of a word.
+        let has = |line: &[u8], name: &&[u8]| {
+            line.find_iter(name).any(|at| at == 0 || !line[at - 1].is_ascii_alphanumeric())
+        };
+        // Some of git's diff drivers take an indented line, such as a method's, for a heading.
+        !text.iter().any(|line| {
+            line.trim_ascii_start().starts_with(heading)
+                || is_heading(line) && names.iter().all(|name| has(line, name))
+        })
     }
 
     /// Whether this match lies outside `function`, which has most of the same lines.
@@ -326,6 +370,33 @@ mod tests {
     }
 
     #[test]
+    fn a_heading_tells_a_twin_from_a_changed_signature_in_any_language() {
+        let cases = [
+            ("void arm::init(D *d) {", "void x86::init(D *d) {", "bool arm::init(Device &d) {"),
+            (
+                "const struct ops arm = {",
+                "const struct ops x86 = {",
+                "static const struct ops arm = {",
+            ),
+            ("impl Init for Arm {", "impl Init for X86 {", "impl<T> Init for Arm<T> {"),
+            ("func (d *Arm) Init() {", "func (d *X86) Init() {", "func (d *Arm) Init(n int) {"),
+            ("function(setup_arm)", "function(setup_x86)", "function(setup_arm NAME)"),
+            ("install-arm: all", "install-x86: all", "install-arm: libs"),
+            ("class Arm(object):", "class X86(object):", "class Arm:"),
+            ("def Arm : Proc {", "def X86 : Proc {", "def Arm : Cpu {"),
+            ("int a_name_that_was_cu", "int other(void) {", "int a_name_that_was_cut(void) {"),
+        ];
+        for (heading, twin, changed) in cases {
+            for (own, expected) in [(twin, State::Twin), (changed, State::Absent)] {
+                let text = format!("{own}\n\tone\n\ttwo\n");
+                let text = lines::of(text.as_bytes());
+                let before = Some(Match { lines: &text[1..], at: 1 });
+                assert_eq!(weigh(&text, [before, None], 9, heading.as_bytes()), expected, "{own}");
+            }
+        }
+    }
+
+    #[test]
     fn each_source_gets_one_answer() {
         let change = "@@ -2,3 +2,3 @@| a|-old|+new| b";
         let named = "@@ -2,3 +2,3 @@ one()| a|-old|+new| b";
@@ -359,6 +430,9 @@ mod tests {
             ("one() a other b two() a old b", named, "unclear"),
             ("one() a other b two() a new b", named, "misfit"),
             ("one() x two() a old b", named, "absent"),
+            // The hunk's own function is not there, or has another name.
+            ("x two() a old b", named, "unclear"),
+            ("two() a old b", named, "absent"),
             // The new lines start as the context goes on, or are one more of a run.
             ("a b new b", "@@ -1,2 +1,4 @@| a|+b|+new| b", "present"),
             ("a a a a", "@@ -1,2 +1,3 @@| a|+a| a", "absent"),
