@@ -75,6 +75,7 @@ fn can_be_fetched(store: &Store, catalog: &Catalog, sha256: Digest) -> Result<bo
 fn remove_edit_trees(catalog: &Catalog) -> Result<()> {
     let folder = worktree::folder(catalog)?;
     for name in catalog.recipes.keys() {
+        worktree::of(catalog, name)?.keep_commits(catalog, name)?;
         // The hidden ones are left by a `patch edit` that was killed.
         for tree in [name.to_string(), format!(".{name}.new"), format!(".{name}.old")] {
             if folder.join(&tree).symlink_metadata().is_ok_and(|it| it.is_dir()) {

@@ -81,6 +81,9 @@ pub fn edit(session: &Session, discard: bool) -> Result<PathBuf> {
         };
         steps.push((Message::of(patch, &diff.header), changes));
     }
+    if !discard {
+        current.keep_commits(catalog, owner)?;
+    }
     let dir = current.dir;
     let [new, old] = ["new", "old"].map(|age| dir.with_file_name(format!(".{owner}.{age}")));
     [&new, &old].into_iter().try_for_each(|dir| files::remove(dir))?;

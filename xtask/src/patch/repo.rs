@@ -14,6 +14,8 @@ use std::process::{Command, Stdio};
 
 pub const PRISTINE: &str = "refs/tags/pristine";
 pub const BRANCH: &str = "patches";
+/// Tells oxcart's entries in the reflog from the user's.
+pub const EMAIL: &str = "oxcart@invalid";
 
 /// These outrank the source's own `.gitattributes` and the user's, so no byte is ever converted.
 const ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff !merge -whitespace -export-ignore -export-subst\n";
@@ -44,7 +46,7 @@ impl Repo {
     /// git, in this repository.
     pub fn git(&self) -> Command {
         let mut git = git::command(&self.dir);
-        git.args(["-c", "user.name=oxcart", "-c", "user.email=oxcart@invalid"]);
+        git.args(["-c", "user.name=oxcart", "-c", &format!("user.email={EMAIL}")]);
         git
     }
 

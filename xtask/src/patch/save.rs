@@ -77,7 +77,7 @@ pub fn save(session: &Session) -> Result<Vec<Saved>> {
         let (patch, old) = (&stack.patches[at], &old[at]);
         // An earlier save may have added to the description, so the commit's own past counts too.
         let mut known = [&messages[at]].into_iter().chain(last_saved[at]);
-        let is_reworded = known.all(|message| gist(message) != gist(&commit.message));
+        let is_reworded = known.all(|message| !is_same_message(message, &commit.message));
         let reworded = is_reworded.then(|| mail(&commit.message));
         let bytes = match (reworded, is_same) {
             (Some(header), true) if !old.files.is_empty() => {
@@ -172,6 +172,13 @@ fn origins(commits: &[Commit], patches: &[Message]) -> Vec<Option<usize>> {
         }
     }
     origins
+}
+
+/// Whether `new` says what `old` does. git drops a line that starts with `#` when it makes a commit
+/// again, but adds none.
+fn is_same_message(old: &Message, new: &Message) -> bool {
+    let mut hashed = new.header.body.lines().filter(|line| line.starts_with('#'));
+    gist(old) == gist(new) && hashed.all(|line| old.header.body.contains(line.trim_end()))
 }
 
 /// A message, less all that git may tidy away when it makes a commit again.

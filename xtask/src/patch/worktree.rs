@@ -1,11 +1,13 @@
 //! The trees under `target/edit/`, and the one test of whether such a tree holds a user's work.
 
-use super::repo::{BRANCH, PRISTINE, Repo};
+use super::repo::{BRANCH, EMAIL, PRISTINE, Repo};
 use crate::catalog::{Catalog, Name};
+use crate::support::digest::Digest;
+use crate::support::{files, process, progress};
 use crate::{refuse, store};
 use anyhow::Result;
 use bstr::ByteSlice;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 /// The last commit whose content is in the catalog.
@@ -18,6 +20,18 @@ pub fn folder(catalog: &Catalog) -> Result<PathBuf> {
 /// The tree for the stack that `owner` holds. It may not exist.
 pub fn of(catalog: &Catalog, owner: &Name) -> Result<Repo> {
     Ok(Repo { dir: folder(catalog)?.join(owner) })
+}
+
+/// Keeps `patch`, a person's work that is about to be removed, in `target/abandoned/`. The file's
+/// name starts with `label`, and the person is told that it has `what`.
+pub fn abandon(catalog: &Catalog, label: &str, what: &str, patch: &[u8]) -> Result<()> {
+    if !patch.is_empty() {
+        let name = format!("{label}-{}.patch", Digest::of(patch).short());
+        let file = catalog.target_dir()?.join("abandoned").join(name);
+        files::write_atomic(&file, patch)?;
+        progress::status("Keeping", format!("{what} in {}", file.display()));
+    }
+    Ok(())
 }
 
 /// Every tree that has unsaved work, and what that is.
@@ -52,6 +66,40 @@ impl Repo {
         self.run(&["update-ref", "--create-reflog", SAVED, "HEAD"]).map(drop)
     }
 
+    /// Keeps every commit that a person ever had checked out here, before the tree is removed. The
+    /// stack lacks those that were amended or made on a detached HEAD, and a merged branch's messages.
+    pub fn keep_commits(&self, catalog: &Catalog, owner: &Name) -> Result<()> {
+        // A tree that a killed command left half made has no reflog.
+        let Ok(reflog) = self.run(&["log", "--walk-reflogs", "--format=%H %ge", "HEAD"]) else {
+            return Ok(());
+        };
+        // The reflog is newest first, so for each commit the entry that stays is its first.
+        let mut entries = BTreeMap::new();
+        entries.extend(reflog.lines().filter_map(|it| it.split_once_str(" ")));
+        if entries.values().all(|email| *email == EMAIL.as_bytes()) {
+            return Ok(());
+        }
+        let revision = |(commit, email): (&[u8], &[u8])| {
+            [if email == EMAIL.as_bytes() { &b"^"[..] } else { b"" }, commit, b"\n"].concat()
+        };
+        let revisions = Vec::from_iter(entries.into_iter().flat_map(revision));
+        let mut log = self.git();
+        log.args(["log", "--stdin", "--reverse", "--topo-order", "--format=email", "--binary"]);
+        log.args([
+            "--diff-merges=first-parent",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--not",
+            "--remotes",
+        ]);
+        abandon(
+            catalog,
+            &format!("{owner}-commits"),
+            "your commits",
+            &process::run(&mut log, &revisions)?,
+        )
+    }
+
     /// What is here but in no commit, if anything is.
     pub fn uncommitted_work(&self) -> Result<Option<&'static str>> {
         let marks =
@@ -84,7 +132,7 @@ impl Repo {
     }
 
     /// The first thing of the user's here, apart from the checked-out branch and its files: a
-    /// stash, a branch, a tag, a linked work tree, or a file that git does not track.
+    /// stash, a branch, a tag, a linked work tree, a hook, or a file that git does not watch.
     pub fn work_beside_head(&self) -> Result<Option<String>> {
         if self.run(&["rev-parse", "--verify", "HEAD"]).is_err() {
             // A command that was killed before the first commit has checked nothing out.
@@ -94,12 +142,26 @@ impl Repo {
         if let Some(work) = self.other_ref()? {
             return Ok(Some(work));
         }
-        // A linked tree keeps its commits and its index in this one's `.git`.
+        // A linked tree keeps its commits and its index in this one's `.git`. One that git cannot
+        // find may have been moved, or be on a disk that is not mounted.
         let trees = self.run(&["worktree", "list", "--porcelain"])?;
-        let mut linked =
-            trees.split_str("\n\n").skip(1).filter(|it| !it.contains_str("\nprunable"));
+        let mut linked = trees.split_str("\n\n").skip(1);
         if let Some(path) = linked.find_map(|it| it.lines().next()?.strip_prefix(b"worktree ")) {
-            return Ok(Some(format!("the linked work tree {}", path.as_bstr())));
+            let path = path.as_bstr();
+            return Ok(Some(format!(
+                "the linked work tree {path} (if it is gone, `git worktree prune`)"
+            )));
+        }
+        let mut hooks = store::children(&self.dir.join(".git/hooks"))?.into_iter();
+        if let Some(hook) = hooks.find(|it| it.extension().is_none_or(|it| it != "sample")) {
+            return Ok(Some(format!("the hook {}", hook.display())));
+        }
+        // `git status` shows no change to a file with one of these two marks.
+        let tracked = self.run(&["ls-files", "-z", "-v"])?;
+        let is_marked = |entry: &&[u8]| matches!(entry, [b'S' | b'a'..=b'z', ..]);
+        if let Some(entry) = tracked.split_str("\0").find(is_marked) {
+            let path = entry[2..].as_bstr();
+            return Ok(Some(format!("the file {path}, marked assume-unchanged or skip-worktree")));
         }
         // This lists ignored files too. A checkout that was killed leaves files that the index
         // lacks, but the commit has those.

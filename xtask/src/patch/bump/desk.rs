@@ -67,15 +67,24 @@ impl Desk {
         let waiting = state.waiting.as_ref().filter(|_| self.repo.dir.join(".git").exists());
         let Some(waiting) = waiting else { return Ok(()) };
         if !self.is_untouched(waiting)? {
-            let diff = self.diff_from(&waiting.base)?;
-            let name = format!("{}-{}-{}.patch", state.recipe, state.to, Digest::of(&diff).short());
-            let file = catalog.target_dir()?.join("abandoned").join(name);
-            if !diff.is_empty() {
-                files::write_atomic(&file, diff)?;
-                progress::status("Keeping", format!("your changes in {}", file.display()));
-            }
+            worktree::abandon(
+                catalog,
+                &state.label(),
+                "your changes",
+                &self.diff_from(&waiting.base)?,
+            )?;
         }
         Ok(())
+    }
+
+    /// Keeps the commits that a person made in the bump's tree, before it is removed.
+    pub fn keep_commits(&self, catalog: &Catalog, state: &State) -> Result<()> {
+        if state.owns_tree { self.repo.keep_commits(catalog, &state.recipe) } else { Ok(()) }
+    }
+
+    /// The same for the user's own tree, which goes when the bump succeeds.
+    pub fn keep_commits_aside(catalog: &Catalog, state: &State) -> Result<()> {
+        Repo { dir: state.dir.join("edit") }.keep_commits(catalog, &state.recipe)
     }
 
     /// Removes the bump's tree.

@@ -115,6 +115,7 @@ impl Bumper<'_> {
             state.decide(waiting.key, &diff)?;
         } else {
             desk.require_no_other_work(&state)?;
+            desk.keep_commits(&catalog, &state)?;
             desk.clear(&mut state)?;
         }
         this.advance(state)
@@ -126,6 +127,8 @@ impl Bumper<'_> {
         let desk = Desk::of(self.catalog, &state)?;
         desk.require_no_other_work(&state)?;
         desk.save_draft(self.catalog, &state)?;
+        desk.keep_commits(self.catalog, &state)?;
+        state.keep_decisions(self.catalog, &[])?;
         desk.hand_back(&mut state)?;
         state.end()?;
         Ok(state.recipe)
@@ -315,6 +318,11 @@ impl Bumper<'_> {
             left_behind: left_behind.map(|step| Digest::of(&step.patch.bytes)).collect(),
         };
         memory.save(self.memory(&state.recipe, &state.from))?;
+        desk.keep_commits(self.catalog, &state)?;
+        Desk::keep_commits_aside(self.catalog, &state)?;
+        // A patch that was edited in the middle of the bump has left its resolution behind.
+        let keys = Vec::from_iter(steps.iter().map(|step| Decisions::key(step.patch)));
+        state.keep_decisions(self.catalog, &keys)?;
         commit::write(
             self.catalog,
             &mut state,

@@ -7,6 +7,7 @@ use crate::catalog::stack::Patch;
 use crate::catalog::{Catalog, Name, Version};
 use crate::patch::diff::Diff;
 use crate::patch::under_way::{STATE, folder};
+use crate::patch::worktree;
 use crate::store;
 use crate::support::digest::Digest;
 use crate::support::error::Hint;
@@ -107,6 +108,21 @@ impl State {
         files::write_atomic(&self.dir.join("decided").join(key.to_string()), diff)?;
         self.waiting = None;
         self.save()
+    }
+
+    /// What the names of this bump's files in `target/abandoned/` start with.
+    pub fn label(&self) -> String {
+        format!("{}-{}", self.recipe, self.to)
+    }
+
+    /// Keeps each resolution as a patch file, but for those with the keys `used`.
+    pub fn keep_decisions(&self, catalog: &Catalog, used: &[Digest]) -> Result<()> {
+        for file in store::children(&self.dir.join("decided"))? {
+            if !used.iter().any(|key| file.ends_with(key.to_string())) {
+                worktree::abandon(catalog, &self.label(), "a resolution", &fs::read(file)?)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn decisions(&self) -> Result<Decisions> {
