@@ -1,6 +1,7 @@
 //! `bump` and `outdated`.
 
 mod kills;
+mod lookalikes;
 mod origins;
 mod outdated;
 mod rules;

@@ -3,7 +3,7 @@
 use super::*;
 
 /// Four lines of code for each letter of `layout`. Text in backquotes is one line as it stands.
-fn text(layout: &str) -> String {
+pub fn text(layout: &str) -> String {
     let block = |name: char| (1..=4).map(move |number| format!("run_{name}{number}()\n"));
     let part = |(index, part): (usize, &str)| match index % 2 {
         0 => part.chars().filter(|name| *name != ' ').flat_map(block).collect(),
@@ -13,7 +13,7 @@ fn text(layout: &str) -> String {
 }
 
 /// Starts the bump of a file from `old` to `new`, with a patch that makes `patched` of `old`.
-fn carry(file: &str, [old, patched, new]: [&str; 3]) -> (Project, Run) {
+pub fn carry(file: &str, [old, patched, new]: [&str; 3]) -> (Project, Run) {
     let [old, patched, new] = [old, patched, new].map(text);
     let project =
         demo(&[(file, &old)], &[("x.patch", &patch(&[(file, &old)], &[(file, &patched)]))]);
@@ -110,6 +110,41 @@ fn each_way_to_lose_a_patch_s_meaning_stops() {
             "the line above",
         ),
         ("a.c", ["a `one();` b", "a b", "a `if (x)``one();` b"], "the line above"),
+        // The line below now belongs to the statement above.
+        (
+            "a.c",
+            [
+                "a `if (x) {``  one();``}` b",
+                "a `if (x) {``  one();``}``ours();` b",
+                "a `if (x) {``  one();``}``else two();` b",
+            ],
+            "continues the statement",
+        ),
+        (
+            "a.cc",
+            [
+                "a `try {``} catch (A) {}` b",
+                "a `try {``} catch (A) {}``ours();` b",
+                "a `try {``} catch (A) {}``catch (B) {}` b",
+            ],
+            "continues the statement",
+        ),
+        (
+            "a.c",
+            ["a `if (x) one();` b", "a b", "a `if (x) one();``else two();` b"],
+            "continues the statement",
+        ),
+        // Upstream rewrote the line above, and ended the table or freed the object after it.
+        (
+            "a.c",
+            ["a `{ 1, 2 },``};` b", "a `{ 1, 2 },``{ 3, 4 },``};` b", "a `{ NULL, 0 },``};` b"],
+            "the line above",
+        ),
+        (
+            "a.c",
+            ["a `use(it);` b", "a `use(it);``ours(it);` b", "a `use(it, 1);``free(all);` b"],
+            "put code between",
+        ),
         // A key would go to upstream's new section.
         (
             "a.yml",
@@ -118,7 +153,7 @@ fn each_way_to_lose_a_patch_s_meaning_stops() {
                 "`one:``  x: 1``  ours: 3``two:` a",
                 "`one:``  x: 5``new:``  z: 1``two:` a",
             ],
-            "another heading",
+            "no longer under `one:`",
         ),
         (
             "a.ini",
@@ -126,6 +161,15 @@ fn each_way_to_lose_a_patch_s_meaning_stops() {
                 "`[one]``x=1``[two]` a",
                 "`[one]``x=1``ours=3``[two]` a",
                 "`[one]``x=5``[new]``z=1``[two]` a",
+            ],
+            "no longer under `[one]`",
+        ),
+        (
+            "a.yml",
+            [
+                "`one:``  x: 1``one:` a",
+                "`one:``  x: 1``  ours: 3``one:` a",
+                "`one:``  x: 5``new:``  z: 1``one:` a",
             ],
             "another heading",
         ),

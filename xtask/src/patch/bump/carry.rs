@@ -160,7 +160,7 @@ impl Rules<'_> {
         let share = format!("{} of its {} lines", found.upstream, found.left + found.upstream);
         if !found.problems.is_empty() {
             let mut carried = Carried::conflict(found.problems, changes, !found.unfixable);
-            if found.upstream > found.left {
+            if found.upstream > found.left && found.left > 0 {
                 carried.reason +=
                     &format!("; upstream has {share}, and may have the rest in another form");
             }

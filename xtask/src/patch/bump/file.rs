@@ -1,6 +1,6 @@
 //! Carries what a patch does to one file, and explains what stands in the way.
 
-use super::merge::{Clash, Doubt, Fate, Fit, Merge, Style};
+use super::merge::{Clash, Doubt, Fate, Fit, Form, Merge, Style};
 use super::report::{Problem, shown};
 use super::sources::{self, Sources};
 use super::stale::Versions;
@@ -89,6 +89,9 @@ impl Carrier<'_> {
             return self.merge(subject);
         }
         if upstream == patched {
+            if let (Some(deleted), None) = (base, patched) {
+                self.follow(subject, &lines::of(&deleted.bytes), Vec::new());
+            }
             self.found.upstream += 1;
         } else if upstream == base {
             self.found.left += 1;
@@ -143,6 +146,7 @@ impl Carrier<'_> {
             self.found.unfixable = true;
         }
         (0..merge.edits.len()).for_each(|index| self.tally(path, &merge, index));
+        (0..merge.edits.len()).for_each(|index| self.follow_removal(subject, &merge, index));
         merge.doubts.iter().for_each(|(index, doubt)| self.doubt(path, &merge, *index, doubt));
         for clash in merge.clashes() {
             self.clash(subject, &merge, &clash);
@@ -171,11 +175,11 @@ impl Carrier<'_> {
         let weight = weight(merge.changed(&merge.edits[index]));
         let placement = match &merge.fates[index] {
             Fate::Placed(placement) => placement,
-            Fate::Upstream => {
+            Fate::Upstream(form) => {
                 self.found.upstream += weight.max(1);
                 let edit = &merge.edits[index];
                 // A lone brace or `#endif` may be there for a reason of upstream's own.
-                let is_same = weight > 0 && merge.is_verbatim(edit)
+                let is_same = weight > 0 && matches!(form, Form::Verbatim)
                     || merge.changed(edit).all(|it| text::is_blank(it) || text::is_import(it));
                 let problem =
                     || Problem { patch: sides(merge, [index]), ..Problem::new(path, None, "") };
@@ -211,6 +215,25 @@ impl Carrier<'_> {
         }
     }
 
+    /// Makes a problem of an edit that seems done, if what it removes only went to a new file.
+    fn follow_removal(&mut self, subject: &Subject, merge: &Merge, index: usize) {
+        let edit = &merge.edits[index];
+        if matches!(merge.fates[index], Fate::Upstream(_) | Fate::Gone) && merge.only_removes(edit)
+        {
+            self.follow(subject, merge.removed(edit), sides(merge, [index]));
+        }
+    }
+
+    /// Makes a problem of `removed` lines that are in a new file. `patch` shows their edit.
+    fn follow(&mut self, subject: &Subject, removed: &[&[u8]], patch: Vec<String>) {
+        if let moved_to @ Some(_) = self.sources.and_then(|it| it.new_home(subject, removed)) {
+            let cause = "upstream moved what the patch removes to a new file";
+            let problem = Problem::new(subject.path, None, cause);
+            self.found.problems.push(Problem { patch, moved_to, ..problem });
+            self.found.unfixable = true;
+        }
+    }
+
     fn doubt(&mut self, path: &Path, merge: &Merge, index: usize, doubt: &Doubt) {
         let Fate::Placed(placement) = &merge.fates[index] else { return };
         let mut problem = Problem::new(path, Some(placement.at.start), "");
@@ -223,7 +246,8 @@ impl Carrier<'_> {
         };
         match doubt {
             Doubt::Twice(line) => {
-                problem.cause = format!("the block would land twice: line {} has it", line + 1);
+                problem.cause =
+                    format!("the block would land twice: line {} has all or most of it", line + 1);
                 problem.upstream = from(*line);
                 problem.fix = vec!["(leave the block out)".to_owned()];
             }

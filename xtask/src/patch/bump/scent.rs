@@ -14,13 +14,13 @@ use std::path::Path;
 use std::sync::Mutex;
 
 /// Raise this with any change to what is kept, since the store remembers the choice.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 const LINES_OF_A_FILE: usize = 24;
 const SHORTEST_TELLING_LINE: usize = 12;
 /// How many files one trail may lead to; twice as many, if they have nearly all of its lines.
 const FILES_OF_A_TRAIL: usize = 16;
 
-/// Lines of a patched file, or of one hunk.
+/// Lines of a patched file, of one hunk, or that a hunk removes.
 struct Trail<'a> {
     from: &'a Path,
     lines: usize,
@@ -53,6 +53,17 @@ fn parts(path: &Path) -> [Option<&OsStr>; 3] {
     [path.parent().map(Path::as_os_str), path.file_stem(), path.extension()]
 }
 
+/// Those of the `removed` lines that another file would not have by chance, without their margins.
+pub fn telling<'a>(removed: &[&'a [u8]]) -> BTreeSet<&'a [u8]> {
+    let tells = |line: &&[u8]| {
+        line.len() >= SHORTEST_TELLING_LINE
+            && text::is_code(line)
+            && !text::is_import(line)
+            && !text::is_jump(line)
+    };
+    removed.iter().map(|line| line.trim_ascii()).filter(tells).collect()
+}
+
 impl<'a> Scent<'a> {
     /// For the files that `diffs` change in the archive `old`, whose digest is `sha256`.
     pub fn new(old: &'a Excerpt, sha256: Digest, diffs: &[Diff]) -> Result<Self> {
@@ -79,6 +90,13 @@ impl<'a> Scent<'a> {
                 continue;
             };
             samples.extend(file.hunks.iter().map(|hunk| (path, hunk.before(), 2)));
+            // What a hunk only removes may go to another file without its context.
+            for (before, after) in file.hunks.iter().map(|hunk| (hunk.before(), hunk.after())) {
+                let mut edits = text::edits(&before, &after);
+                edits.retain(|edit| !after[edit.new.clone()].iter().any(|it| text::is_code(it)));
+                let removed = edits.into_iter().map(|edit| telling(&before[edit.old]));
+                samples.extend(removed.map(|lines| (path, Vec::from_iter(lines), 2)));
+            }
         }
         let (mut trails, mut all) = (Vec::new(), BTreeMap::<Vec<u8>, Vec<usize>>::new());
         for (from, lines, share) in samples {

@@ -1,6 +1,7 @@
 //! The two versions of a source, as far as a stack touches them, and where code went between them.
 
-use super::scent::Scent;
+use super::file::Subject;
+use super::scent::{self, Scent};
 use super::text;
 use crate::catalog::Pin;
 use crate::fetch::Fetcher;
@@ -105,6 +106,27 @@ impl Sources {
             (is_new || count > 3).then_some((count, is_new, other, line))
         });
         found.max().map(|(_, _, other, line)| format!("{}:{}", other.display(), line + 1))
+    }
+
+    /// Where a new file has most of the `removed` lines of a patched file.
+    pub fn new_home(&self, subject: &Subject, removed: &[&[u8]]) -> Option<String> {
+        let wanted = scent::telling(removed);
+        // Any file of a large source may have a line or two by chance. For so few, it must be in or
+        // below the patched file's folder, or be named there, as by `include(flags.cmake)`.
+        let is_related = |other: &Path| {
+            let stem = other.file_stem().unwrap_or_default().as_encoded_bytes();
+            subject.path.parent().is_some_and(|folder| other.starts_with(folder))
+                || subject.upstream.as_ref().is_some_and(|file| text::has_word(&file.bytes, stem))
+        };
+        let mut others = self.leads(subject.old_path).filter(|(other, _)| {
+            other != subject.path && self.is_new(other) && (wanted.len() > 2 || is_related(other))
+        });
+        others.find_map(|(other, file)| {
+            let lines = Vec::from_iter(lines::of(&file.bytes).into_iter().map(<[u8]>::trim_ascii));
+            let first = lines.iter().position(|line| wanted.contains(line))?;
+            let count = wanted.iter().filter(|line| lines.contains(line)).count();
+            (2 * count > wanted.len()).then(|| format!("{}:{}", other.display(), first + 1))
+        })
     }
 
     /// The new file that is named most like `path`, if one has its stem.

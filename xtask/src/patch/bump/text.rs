@@ -39,6 +39,11 @@ pub fn is_comment(line: &[u8]) -> bool {
     }
 }
 
+/// Whether a line says something, and is no comment.
+pub fn is_code(line: &[u8]) -> bool {
+    is_substantive(line) && !is_comment(line)
+}
+
 /// Whether a line brings in a header or a module. Its place in the file hardly matters.
 pub fn is_import(line: &[u8]) -> bool {
     ["#include", "import ", "use "].iter().any(|word| line.starts_with_str(word))

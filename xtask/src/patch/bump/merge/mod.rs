@@ -3,18 +3,21 @@
 //! A three-way merge stops wherever two changes touch, and cannot say that a change is there
 //! already. Here each edit is judged alone, and then `together` checks them as a whole.
 
+mod equal;
 mod locate;
 mod present;
+mod removal;
 mod render;
 mod surroundings;
 mod together;
+mod twins;
 
 pub use render::{Clash, Style, first_marker};
 
 use super::text::{self, Edit};
 use crate::patch::lines;
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 /// How far an edit's place has to be looked for, from the nearest.
@@ -35,11 +38,22 @@ pub struct Placement {
     pub fit: Fit,
 }
 
+/// How the new text has an edit.
+#[derive(Clone, Debug)]
+pub enum Form {
+    /// Letter for letter, at its place.
+    Verbatim,
+    /// In lines that look like it, or in code that moved.
+    Similar,
+    /// From this line on, although the edit has this place too.
+    Copy(usize, Placement),
+}
+
 #[derive(Clone, Debug)]
 pub enum Fate {
     Placed(Placement),
     /// The new text has the edit.
-    Upstream,
+    Upstream(Form),
     /// The edit only deletes, and its lines went together with those around them.
     Gone,
     /// The edit is of blank lines alone, and has no place.
@@ -50,7 +64,7 @@ pub enum Fate {
 /// What is wrong with an edit that has a place.
 #[derive(Clone, Debug)]
 pub enum Doubt {
-    /// The same block starts at this line of the new text.
+    /// The same block, or most of it, starts at this line of the new text.
     Twice(usize),
     /// The edit defines a name that upstream has come to define too, at this line.
     Redefined(String, usize),
@@ -70,12 +84,14 @@ pub struct Merge<'a> {
     map: Vec<Option<usize>>,
     /// The same, with white space ignored.
     loose_map: OnceCell<Vec<Option<usize>>>,
+    /// The [`Self::gains`] of whole lines, without their margins.
+    line_gains: OnceCell<HashMap<&'a [u8], isize>>,
     pub edits: Vec<Edit>,
     /// One for each edit.
     pub fates: Vec<Fate>,
     /// By the index of the edit.
     pub doubts: Vec<(usize, Doubt)>,
-    /// Why an edit that had a place clashes all the same, by its index.
+    /// Why an edit that had a place, or seemed to be upstream, clashes all the same, by its index.
     pub breaches: BTreeMap<usize, String>,
 }
 
@@ -86,6 +102,7 @@ impl<'a> Merge<'a> {
         let mut merge = Self {
             map: text::align(&base, &upstream),
             loose_map: OnceCell::new(),
+            line_gains: OnceCell::new(),
             edits: text::edits(&base, &patched),
             fates: Vec::new(),
             doubts: Vec::new(),
@@ -97,9 +114,13 @@ impl<'a> Merge<'a> {
             upstream_text,
         };
         merge.fates = merge.edits.iter().map(|edit| merge.judge(edit)).collect();
+        if merge.base != merge.upstream {
+            merge.review_twins();
+        }
         merge.separate();
         (0..merge.edits.len()).for_each(|index| merge.review(index));
         merge.review_moves();
+        merge.review_removals();
         merge
     }
 
@@ -107,8 +128,11 @@ impl<'a> Merge<'a> {
         if let Some(placement) = self.snug(edit) {
             return Fate::Placed(placement);
         }
-        if self.is_verbatim(edit) || self.is_upstream(edit) {
-            return Fate::Upstream;
+        if self.is_verbatim(edit) {
+            return Fate::Upstream(Form::Verbatim);
+        }
+        if self.is_upstream(edit) {
+            return Fate::Upstream(Form::Similar);
         }
         let placement = self.moved(edit).or_else(|| self.reindented(edit));
         match placement.or_else(|| self.adjacent(edit).filter(|_| !self.has_rival(edit))) {
@@ -161,6 +185,23 @@ impl<'a> Merge<'a> {
 
     pub fn changed(&self, edit: &Edit) -> impl Iterator<Item = &'a [u8]> {
         self.removed(edit).iter().chain(self.added(edit)).copied()
+    }
+
+    /// For each of the `parts` of the lines that upstream changed, such as their words, how many
+    /// more times the new text has it than the base.
+    fn gains<Parts>(&self, parts: impl Fn(&'a [u8]) -> Parts) -> HashMap<&'a [u8], isize>
+    where
+        Parts: IntoIterator<Item = &'a [u8]>,
+    {
+        let mut is_new = vec![true; self.upstream.len()];
+        self.map.iter().flatten().for_each(|&at| is_new[at] = false);
+        let lost = self.base.iter().zip(&self.map).filter(|(_, at)| at.is_none());
+        let new = self.upstream.iter().zip(is_new).filter(|(_, is_new)| *is_new);
+        let mut gains = HashMap::new();
+        for (line, step) in lost.map(|(line, _)| (line, -1)).chain(new.map(|(line, _)| (line, 1))) {
+            parts(line).into_iter().for_each(|part| *gains.entry(part).or_default() += step);
+        }
+        gains
     }
 
     /// Widens lines of the base to the nearest ones that upstream kept, on both sides.

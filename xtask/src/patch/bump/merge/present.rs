@@ -1,11 +1,13 @@
 //! Tells whether the new text has an edit in another form, or somewhere else. Whether it has the
 //! edit as it is, [`presence`] decides, as it does for every other command.
 
-use super::{Doubt, Fate, Merge, widen};
+use super::{Doubt, Fate, Form, Merge, widen};
+use crate::patch::bump::sources;
 use crate::patch::bump::text::{self, Edit};
 use crate::patch::lines::margin;
 use crate::patch::presence::{self, Match, State};
 use bstr::ByteSlice;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// How far from its place an edit is looked for.
@@ -14,6 +16,9 @@ const NEAR_LINES: usize = 3;
 const REWRITE_LINES: usize = 30;
 /// A block of this many lines is no idiom that a file repeats.
 const LONG_BLOCK: usize = 5;
+
+/// Most of a shorter block is one line, which upstream may have gained by chance.
+const SHORTEST_NEAR_COPY: usize = 3;
 
 /// A name that was on this many lines of a file did not leave it by chance.
 const MUCH_USED: usize = 3;
@@ -47,7 +52,7 @@ impl<'a> Merge<'a> {
     }
 
     /// Whether upstream made this very edit, at its place and between the same two lines of code.
-    pub fn is_verbatim(&self, edit: &Edit) -> bool {
+    pub(super) fn is_verbatim(&self, edit: &Edit) -> bool {
         // A blank line or a brace would also end another form of the lines that the edit removes.
         let reach = |lines: &mut dyn Iterator<Item = &&[u8]>| {
             lines.take_while(|line| !text::is_substantive(line)).count() + 1
@@ -168,7 +173,7 @@ impl<'a> Merge<'a> {
             let moves = telling
                 && keys(self.added(edit)).is_empty()
                 && taken.iter().all(|key| put.contains(key));
-            if moves && matches!(self.fates[index], Fate::Upstream | Fate::Gone) {
+            if moves && matches!(self.fates[index], Fate::Upstream(_) | Fate::Gone) {
                 self.fates[index] = Fate::Clash;
             }
         }
@@ -179,13 +184,30 @@ impl<'a> Merge<'a> {
         let Fate::Placed(placement) = &self.fates[index] else { return };
         let edit = &self.edits[index];
         match self.copy(edit, placement.at.start) {
-            Some((_, true)) => self.fates[index] = Fate::Upstream,
+            Some((line, true)) => {
+                self.fates[index] = Fate::Upstream(Form::Copy(line, placement.clone()))
+            }
             Some((line, false)) => self.doubts.push((index, Doubt::Twice(line))),
             None => {
-                let doubt = self.redefined(edit).or_else(|| self.vanished(edit));
+                let doubt = self.redefined(edit).or_else(|| self.near_copy(edit));
+                let doubt = doubt.or_else(|| self.vanished(edit));
                 self.doubts.extend(doubt.map(|doubt| (index, doubt)));
             }
         }
+    }
+
+    /// Whether most of the edit's code has come into the new text, in one place. That is a backport
+    /// which upstream has since mended, or extended.
+    fn near_copy(&self, edit: &Edit) -> Option<Doubt> {
+        let code = self.added(edit).iter().filter(|line| text::is_code(line));
+        let code = BTreeSet::from_iter(code.map(|line| line.trim_ascii()));
+        (code.len() >= SHORTEST_NEAR_COPY).then_some(())?;
+        let gains = self.line_gains.get_or_init(|| self.gains(|line| [line.trim_ascii()]));
+        let is_most = |count: usize| 2 * count > code.len();
+        let gained = code.iter().filter(|line| gains.get(*line).is_some_and(|&gain| gain > 0));
+        is_most(gained.count()).then_some(())?;
+        let (count, line) = sources::densest(&self.upstream, self.added(edit))?;
+        is_most(count).then_some(Doubt::Twice(line))
     }
 
     fn redefined(&self, edit: &Edit) -> Option<Doubt> {
@@ -235,7 +257,7 @@ impl<'a> Merge<'a> {
     }
 
     /// Where the new text has the whole block that `edit` would put at `at`, and whether that
-    /// surely makes the edit needless.
+    /// makes the edit needless, provided that `equal` finds it to do the same.
     fn copy(&self, edit: &Edit, at: usize) -> Option<(usize, bool)> {
         let mut block = self.added(edit).to_vec();
         block.retain(|line| text::is_substantive(line));

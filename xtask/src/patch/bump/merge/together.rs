@@ -3,7 +3,7 @@
 //! An `#ifndef` and its `#endif` are two edits. Each may have a good place, and the pair still be
 //! reversed, cut in half, or around other code. Such edits become clashes.
 
-use super::{Doubt, Fate, Fit, Merge};
+use super::{Doubt, Fate, Fit, Form, Merge};
 use crate::patch::bump::nesting::{self, Nesting, Pair, Syntax};
 use crate::patch::bump::text::{self, Edit};
 use crate::patch::lines;
@@ -45,7 +45,10 @@ enum Between {
 impl Merge<'_> {
     /// Makes clashes or doubts of the edits that no longer do together what they did.
     pub fn keep_together(&mut self, path: &Path) {
-        if self.base == self.upstream || self.placed().next().is_none() {
+        let is_settled = |fate: &Fate| {
+            !matches!(fate, Fate::Placed(_) | Fate::Upstream(Form::Similar | Form::Copy(..)))
+        };
+        if self.base == self.upstream || self.fates.iter().all(is_settled) {
             return;
         }
         let patched_text = self.patched.concat();
@@ -56,6 +59,10 @@ impl Merge<'_> {
             .map(|text| Version { lines: lines::of(text), nesting: Nesting::of(&syntax, text) });
         let (without, with) =
             (self.without_patch(base, upstream), self.with_patch(patched, merged));
+        if self.confirm_upstream([&with.old.nesting, &without.new.nesting]) {
+            // The merged text has more edits now.
+            return self.keep_together(path);
+        }
         // The kinds of pair that each edit opens or closes. Changing `if (a) {` to `if (b) {`, or
         // adding a whole block, does neither.
         let shifts = |edit: &Edit| {
@@ -232,14 +239,15 @@ impl Versions<'_> {
     fn between(&self, old: Range<usize>, new: Range<usize>) -> Between {
         // For each line of code, how many more `new` has than `old`: inside, and outside.
         let mut gains = std::collections::HashMap::<_, [isize; 2]>::new();
-        let is_code = |line: &[u8]| text::is_substantive(line) && !text::is_comment(line);
         for (version, inside, step) in [(&self.old, &old, -1), (&self.new, &new, 1)] {
-            for (at, line) in version.lines.iter().enumerate().filter(|(_, line)| is_code(line)) {
+            for (at, line) in
+                version.lines.iter().enumerate().filter(|(_, line)| text::is_code(line))
+            {
                 gains.entry(line.trim_ascii()).or_default()[usize::from(!inside.contains(&at))] +=
                     step;
             }
         }
-        let has_code = |lines: &[&[u8]]| lines.iter().any(|line| is_code(line));
+        let has_code = |lines: &[&[u8]]| lines.iter().any(|line| text::is_code(line));
         let is_emptied =
             has_code(&self.old.lines[old.clone()]) && !has_code(&self.new.lines[new.clone()]);
         if is_emptied
