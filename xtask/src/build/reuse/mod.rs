@@ -67,7 +67,9 @@ impl Record {
             let words = Regex::new(words).expect("it is valid");
             (accesses.with(Access::Read).map(|id| &table.paths()[id]))
                 .filter(|path| matches!(Area::of(path), Area::Input | Area::Build))
-                .filter_map(|path| std::fs::read(on_host(dir, path)).ok())
+                .map(|path| on_host(dir, path))
+                .filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()))
+                .filter_map(|path| std::fs::read(path).ok())
                 .any(|text| !text.contains(&0) && words.is_match(&text))
         };
         // CMake, Meson and the shell call `stat` to learn that a file is there, and do so for every
