@@ -57,6 +57,12 @@ fn each_compression_and_zip() {
 }
 
 #[test]
+fn incremental_archives_and_names_that_are_not_utf8() {
+    reads_alike("tar -cf archive --listed-incremental=state top");
+    reads_alike("echo >\"top/$(printf 'caf\\351')\"; zip -qry - top >archive");
+}
+
+#[test]
 fn sparse_files() {
     reads_alike("tar -cSf archive --format=gnu top");
     for version in ["0.0", "0.1", "1.0"] {

@@ -279,3 +279,17 @@ fn a_change_that_the_next_commit_undoes_while_it_renames_the_file() {
     let trees = [source(&[("a", &old)]), source(&[("a", &new)]), source(&[("b", &old)])];
     applies(&trees[0], format_patch(&trees.each_ref(), &[]), &trees[2]);
 }
+
+#[test]
+fn a_hunk_for_a_function_that_the_source_lacks_is_not_put_on_its_twin() {
+    let steps = String::from_iter((0..9).map(|step| format!("\tstep{step}();\n")));
+    let [x86, arm] = ["x86", "arm"].map(|class| format!("void {class}::init() {{\n{steps}}}\n"));
+    let [before, after] = [arm.clone(), arm.replace("step4", "fix")]
+        .map(|arm| source(&[("a.cc", &format!("{x86}{arm}"))]));
+    let (patch, older) = (format_patch(&[&before, &after], &[]), source(&[("a.cc", &x86)]));
+    let demo = Demo::holding(&older, &patch);
+    for run in [demo.build(), demo.patch("check", &[])] {
+        run.refuses(&["not in its function"]);
+    }
+    Demo::of(&older).import(&patch).exits(3, &["not in its function"]);
+}

@@ -7,12 +7,12 @@ fn file(text: &str) -> Snapshot {
     tree_of(&[("f.c", text)])
 }
 
-fn commit(trees: &[&Snapshot], options: &[&str]) -> String {
+pub fn commit(trees: &[&Snapshot], options: &[&str]) -> String {
     String::from_utf8(format_patch(trees, options)).unwrap()
 }
 
 /// The source of [`Demo::numbered`], with these lines of `n.txt` changed.
-fn numbered(changed: &[(usize, &str)]) -> Snapshot {
+pub fn numbered(changed: &[(usize, &str)]) -> Snapshot {
     tree_of(&[("n.txt", numbers(30, changed)), ("src/m.txt", numbers(30, &[]))])
 }
 
@@ -39,7 +39,7 @@ impl Demo {
     }
 
     #[track_caller]
-    fn gives(&self, text: &str, after: &Snapshot) {
+    pub(super) fn gives(&self, text: &str, after: &Snapshot) {
         self.both_ways(text, |run| {
             run.succeeds();
             assert_eq!([&self.pushed(), &self.built()], [after; 2], "{text}");
@@ -48,19 +48,25 @@ impl Demo {
 
     /// Checks that `run` stopped with nothing stored, then runs the command in its hint.
     #[track_caller]
-    fn accept(&self, run: &Run, causes: &[&str]) -> Snapshot {
+    pub(super) fn accept_without_building(&self, run: &Run, causes: &[&str]) {
         run.exits(3, causes);
         assert!(self.stack().is_empty());
         let command =
             run.stderr.rsplit_once("`oxcart ").unwrap().1.trim_end().trim_end_matches('`');
         let words = shlex::split(command).unwrap();
         self.run(&Vec::from_iter(words.iter().map(String::as_str))).succeeds();
+    }
+
+    /// The same, and returns what quilt and a build then make of the source.
+    #[track_caller]
+    pub(super) fn accept(&self, run: &Run, causes: &[&str]) -> Snapshot {
+        self.accept_without_building(run, causes);
         assert_eq!(self.built(), self.pushed());
         self.built()
     }
 
     #[track_caller]
-    fn stops(&self, text: &str, cause: &str, laid_out: &Snapshot) {
+    pub(super) fn stops(&self, text: &str, cause: &str, laid_out: &Snapshot) {
         self.both_ways(text, |run| assert_eq!(self.accept(&run, &[cause]), *laid_out, "{text}"));
     }
 }
@@ -180,65 +186,46 @@ fn a_diff_in_the_message_is_not_applied() {
 }
 
 #[test]
-fn what_a_diff_names_but_does_not_carry_stops_the_import() {
-    let (demo, after) = (Demo::numbered(&[]), numbered(&[(5, "five")]));
-    let fix = change("n.txt", 5, "five");
-    let stubs = [
-        "Only in b: new.c\n",
-        "Only in a/src: m.txt\n",
-        "Only in a: src\n",
-        "Seulement dans b/src : new.c\n",
-        "Binary files a/x.png and b/x.png differ\n",
-        "Symbolic links a/l and b/l differ\n",
-        "File a/t is a regular file while file b/t is a directory\n",
-        "diff -r 0123456789ab -r ba9876543210 x.png\nBinary file x.png has changed\n",
-        "diff --git a/x.png b/x.png\nnew file mode 100644\nBinary file x.png has changed\n",
-        "=== renamed file 'src/m.txt' => 'm.txt'\n",
-        "diff --git a/src b/src\nindex 1234567..89abcde 160000\n",
-    ];
-    for (stub, comes_first) in stubs.into_iter().zip([true, false].into_iter().cycle()) {
-        let (text, line) =
-            if comes_first { (stub.to_owned() + &fix, 1) } else { (fix.clone() + stub, 8) };
-        demo.stops(&text, &format!("line {line}: `{}`", stub.lines().next().unwrap()), &after);
+fn a_diff_after_the_signature_stops_the_import() {
+    let (demo, five) = (Demo::numbered(&[]), numbered(&[(5, "five")]));
+    let (both, plain) = (numbered(&[(5, "five"), (20, "x")]), change("n.txt", 20, "x"));
+    let cause = "after the mail's signature";
+    for options in [&[][..], &["--no-stat"], &["--signature=Test Author"]] {
+        let mail = commit(&[&demo.source, &five], options);
+        for lead in ["", "diff --git a/n.txt b/n.txt\n", "I tested it with this:\n\n"] {
+            demo.stops(&format!("{mail}{lead}{plain}"), cause, &both);
+        }
+        demo.gives(&format!("{mail}Subject: Another\n\n{plain}"), &both);
     }
-    for harmless in ["Only in a/src: m.o\n", "Only in b: n.txt.orig\n", "Only in tests: a crash\n"]
-    {
-        demo.gives(&format!("{harmless}{fix}"), &after);
-    }
+    let empty = commit(&[&demo.source, &demo.source], &["--always"]);
+    demo.stops(&(empty + &plain), cause, &numbered(&[(20, "x")]));
+    let pasted = format!("Subject: Fix\n\nSee below.\n-- \nTest Author\n\n{plain}");
+    demo.gives(&pasted, &numbered(&[(20, "x")]));
+
+    // This `-- ` is a removed line.
+    let demo = Demo::of(&tree_of(&[("a", "1\n- \n"), ("b", "1\n")]));
+    let after = tree_of(&[("a", "1\n"), ("b", "2\n")]);
+    demo.gives(&commit(&[&demo.source, &after], &[]), &after);
 }
 
 #[test]
-fn subversions_modes_and_links_are_carried_and_its_stubs_stop() {
-    let (demo, mut after) = (Demo::numbered(&[]), numbered(&[(5, "five")]));
-    let index = |name: &str| format!("Index: {name}\n{}\n", "=".repeat(67));
-    let head = |name: &str, old: &str| {
-        format!("{}--- {name}\t({old})\n+++ {name}\t(working copy)\n", index(name))
-    };
-    let set = |name: &str, property: &str| {
-        format!(
-            "\nProperty changes on: {name}\n{}\nAdded: svn:{property}\n## -0,0 +1 ##\n+*\n\
-             \\ No newline at end of property\n",
-            "_".repeat(67)
-        )
-    };
-    let fix = head("n.txt", "revision 1") + "@@ -4,3 +4,3 @@\n 4\n-5\n+five\n 6\n";
-    let binary = index("x.png") + "Cannot display: file marked as a binary type.\n";
-    let externals = head(".", "revision 1") + &set(".", "externals");
-    for (stub, cause) in [(index("moved.c"), "moved"), (binary, "binary"), (externals, "externals")]
-    {
-        demo.stops(&format!("{stub}{fix}"), cause, &after);
-        demo.stops(&format!("{fix}{stub}"), cause, &after);
+fn a_diff_in_the_message_of_an_empty_commit_stops_the_import() {
+    let (demo, five) = (Demo::numbered(&[]), numbered(&[(5, "five")]));
+    let (plain, cause) = (change("n.txt", 5, "five"), "message of an empty commit");
+    let in_gits_form = format!("diff --git a/n.txt b/n.txt\n{plain}");
+    let empty = commit(&[&demo.source, &demo.source], &["--always"]);
+    for shown in [&plain, &in_gits_form] {
+        let mail = empty.replace("The reason.\n", &format!("To see it:\n\n{shown}"));
+        demo.stops(&mail, cause, &five);
+        demo.stops(unsigned(&mail), cause, &five);
     }
-    let link = "@@ -0,0 +1 @@\n+link n.txt\n\\ No newline at end of file\n";
-    let all = [
-        head("link", "nonexistent") + link + &set("link", "special"),
-        fix + &set("n.txt", "executable"),
-        head("src/m.txt", "revision 1") + &set("src/m.txt", "executable"),
-        head(".", "revision 1") + &set(".", "ignore"),
-    ];
-    after.values_mut().for_each(|file| file.0 = Mode::Executable);
-    after.insert("link".into(), (Mode::Symlink, "n.txt".into()));
-    demo.gives(&all.concat(), &after);
+    let header = &empty[..empty.find("The reason").unwrap()];
+    demo.stops(&format!("{header}{plain}-- \n2.47.3\n"), cause, &five);
+    // quilt's refresh of a mail, and git's own forms.
+    demo.gives(&format!("{header}{plain}"), &five);
+    for end in ["", "-- \n2.47.3\n", "\nbase-commit: 1234567\n-- \n2.47.3\n"] {
+        demo.gives(&format!("{header}{in_gits_form}{end}"), &five);
+    }
 }
 
 #[test]

@@ -178,3 +178,17 @@ fn an_export_removes_no_file_that_may_be_a_persons() {
     export(&[]).succeeds();
     assert!(demo.read("out/patches/0002-b.patch").contains("+edited"));
 }
+
+#[test]
+fn the_default_folder_loses_nothing_of_the_users() {
+    let demo = Demo::numbered(&[("a.diff", &change("n.txt", 5, "five"))]);
+    let (dir, export) = ("target/export/demo/debian/debian", ["--format", "debian"]);
+    demo.write(&format!("{dir}/unrecorded"), "mine\n");
+    demo.patch("export", &export).succeeds();
+    assert!(snapshot(&demo.dir.join("target/abandoned")).values().any(|it| it.1 == "mine\n"));
+    demo.write(&format!("{dir}/control"), "mine\n");
+    demo.patch("export", &export).succeeds();
+    assert_eq!(demo.read(&format!("{dir}/control")), "mine\n");
+    demo.write(&format!("{dir}/patches/series"), "mine\n");
+    demo.patch("export", &export).refuses(&["series exists, with other content"]);
+}

@@ -285,3 +285,21 @@ fn a_patch_that_is_given_twice_is_stored_once_with_no_warning() {
     let run = demo.patch("import", &["a.diff", "a.diff"]);
     assert!(!run.exits(0, &["already applied; left out"]).stderr.contains("warning"));
 }
+
+#[test]
+fn a_sound_patch_keeps_the_non_breaking_spaces_that_it_adds() {
+    let before = "one\n10\u{a0}MB\ntwo\n";
+    let added = "\u{a0}\u{a0}indented\ngap = \"\u{a0}\"\ntwo";
+    let (demo, patch, after) = between("f.txt", before, &before.replace("two", added));
+    demo.import(unindexed(&patch)).succeeds();
+    assert_eq!(demo.patched(), after);
+}
+
+#[test]
+fn a_new_rule_of_a_makefile_whose_tab_became_spaces_waits_for_a_person() {
+    let (demo, patch, after) =
+        between("Makefile", "A = 1\n", "A = 1\nall: a \\\n  b\nb:\n\tcc a.c\n");
+    demo.import(unindexed(&patch).replace('\t', "       ")).exits(3, &["make needs a tab"]);
+    demo.import(unindexed(&patch)).succeeds();
+    assert_eq!(demo.patched(), after);
+}

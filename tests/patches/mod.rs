@@ -8,10 +8,14 @@ mod edit;
 mod export;
 mod forms;
 mod init;
+mod names;
 mod properties;
 mod series;
 mod stack;
 mod strays;
+mod stubs;
+mod threads;
+mod unused;
 
 use crate::support::{CHECKOUT, Project, Run};
 use bstr::BString;

@@ -16,13 +16,12 @@ fn a_series_comes_over_byte_for_byte() {
         format!("From: Test Author <author@example.org>\nSubject: {subject}\n\n{diff}")
     };
     let files = [
-        ("series", "# Spelling\nsub/five.diff\n\n#off.diff\nbare.diff -p0 # no prefix\nundo.diff -R\ntwo.patch\nempty\n".into()),
+        ("series", "# Spelling\nsub/five.diff\n\n#off.diff\nbare.diff -p0 # no prefix\nundo.diff -R\ntwo.patch\n".into()),
         ("sub/five.diff", format!("Index: demo-0.9/n.txt\n=====\n{}", indexed.replace("-4,3 +4,3", "-14,3 +14,3"))),
         ("off.diff", change("n.txt", 7, "seven")),
         ("bare.diff", change("src/m.txt", 3, "three").replace(" a/", " ").replace(" b/", " ")),
         ("undo.diff", change("n.txt", 12, "12").replace("-12\n", "-twelve\n")),
         ("two.patch", commit("One", change("n.txt", 20, "x")) + &commit("Two", change("n.txt", 20, "y").replace("-20\n", "-x\n"))),
-        ("empty", String::new()),
     ];
     let demo = Demo::numbered(&[]);
     import(&demo, &files).succeeds();

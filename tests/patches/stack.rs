@@ -120,54 +120,26 @@ fn the_part_of_a_patch_that_is_not_unpacked_is_checked_and_passed_over() {
 }
 
 #[test]
-fn a_patch_that_could_change_no_build_is_refused_everywhere() {
-    let (inside, outside) = (change("n.txt", 5, "five"), change("src/m.txt", 9, "nine"));
-    for (key, patch, cause) in [
-        ("skip = ['src']", outside.clone(), "no recipe unpacks, such as src/m.txt"),
-        ("unpack = ['n.txt']", outside.clone(), "no recipe unpacks, such as src/m.txt"),
-        ("prebuilt = ['src']", inside.clone() + &outside, "src/m.txt belongs to a program"),
+fn damage_that_cannot_be_seen_is_named() {
+    let (five, nine) = (change("n.txt", 5, "five"), change("src/m.txt", 9, "nine"));
+    let [padded, with_crs] = ["  \n", "\r"].map(|end| move |text: &str| text.replace('\n', end));
+    for (patch, cause) in [
+        (padded(&(five.clone() + &nine)), "trailing spaces"),
+        (padded(&format!("{five}{nine}-- \n2.47.3\n")), "trailing spaces"),
+        (five.replace(" 4\n", " 4 \n") + &nine, "trailing spaces"),
+        (with_crs(&(five.clone() + &nine)), "lone CR"),
+        (with_crs(&(five.clone() + &nine)) + "\n", "lone CR"),
+        (five.clone() + &with_crs(&nine), "lone CR"),
     ] {
         let demo = Demo::numbered(&[("a.diff", &patch)]);
-        demo.edit("recipes/demo.toml", "[source]\n", &format!("[source]\n{key}\n"));
-        demo.build().refuses(&[cause, "oxcart patch drop demo a.diff"]);
-        demo.patch("check", &[]).refuses(&["unused", cause]);
-        demo.patch("drop", &["a.diff"]).succeeds();
-        demo.import(&patch).refuses(&[cause]);
-        demo.build().succeeds();
-
-        // A recipe that borrows the source may be the one that builds this part.
-        demo.write(
-            "recipes/part.toml",
-            "license = 'MIT'\nbuild.system = 'none'\n[source]\nrecipe = 'demo'\nunpack = ['src']\n",
-        );
+        for run in [demo.build(), demo.patch("check", &[])] {
+            run.refuses(&["a.diff", cause]);
+        }
+        demo.clear();
         demo.import(&patch).succeeds();
-        demo.build().succeeds();
-        demo.patch("check", &[]).succeeds();
+        let [n, m] = [(5, "five"), (9, "nine")].map(|it| numbers(30, &[it]));
+        assert_eq!(demo.pushed(), tree_of(&[("n.txt", n), ("src/m.txt", m)]), "{patch:?}");
     }
-}
-
-#[test]
-fn a_series_keeps_an_unused_patch_but_does_not_build() {
-    let demo = Demo::numbered(&[]);
-    demo.edit("recipes/demo.toml", "[source]\n", "[source]\nskip = ['src']\n");
-    demo.write("given/series", "a.diff\ntest.diff\n");
-    demo.write("given/a.diff", change("n.txt", 5, "five"));
-    demo.write("given/test.diff", change("src/m.txt", 5, "five"));
-    demo.patch("import", &["given/series"]).exits(0, &["test.diff would have no effect"]);
-    demo.build().refuses(&["series:2: test.diff would have no effect"]);
-    demo.bump_to(&demo.source).exits(0, &["test.diff would have no effect"]);
-    demo.build().refuses(&["2.0/series:2: test.diff would have no effect"]);
-}
-
-#[test]
-fn save_refuses_a_commit_to_a_prebuilt_program() {
-    let demo = Demo::numbered(&[]);
-    demo.edit("recipes/demo.toml", "[source]\n", "[source]\nprebuilt = ['src']\n");
-    demo.patch("edit", &[]).succeeds();
-    demo.write(&format!("{TREE}/src/m.txt"), "other\n");
-    demo.git(&["commit", "-qam", "Change the generator"]);
-    demo.patch("save", &[]).refuses(&["never built"]);
-    assert!(demo.stack().is_empty());
 }
 
 #[test]

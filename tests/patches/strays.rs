@@ -105,3 +105,13 @@ fn a_series_with_lone_carriage_returns_is_refused() {
         demo.is_stopped(&["series:1", "lone CR"]);
     }
 }
+
+#[test]
+fn a_link_to_a_missing_folder_is_not_taken_for_no_patches() {
+    for path in ["patches", "patches/demo", STACK] {
+        let demo = one_patch();
+        files::remove(&demo.dir.join(path)).unwrap();
+        std::os::unix::fs::symlink("unmounted", demo.dir.join(path)).unwrap();
+        demo.is_stopped(&[&format!("{path} is a link to nothing")]);
+    }
+}

@@ -86,11 +86,12 @@ pub fn parse_series(path: &str, text: &str) -> Result<Vec<Entry>> {
     for (text, line) in text.lines().zip(1..) {
         // Left alone, such a break would join the next patch's name to a comment.
         let is_break = |c: char| "\r\u{b}\u{c}\u{85}\u{2028}\u{2029}".contains(c);
-        if text.trim().contains(is_break) {
+        // Two series that were joined may have a byte-order mark on any line.
+        let is_space = |c: char| c.is_whitespace() || c == '\u{feff}';
+        if text.trim_matches(is_space).contains(is_break) {
             refuse!("{path}:{line}: lines are parted by a lone CR, or by another break that is no LF"; "save the series with LF line endings");
         }
-        // Two series that were joined may have a byte-order mark on any line.
-        let words = text.split(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let words = text.split(is_space);
         let mut words =
             words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
         let Some(name) = words.next() else { continue };

@@ -17,6 +17,11 @@ const SNIFFED_BYTES: u64 = 1 << 20;
 pub(super) fn require_none(catalog: &Catalog, recipe: &Recipe, stack: &Stack) -> Result<()> {
     misnamed_folders(catalog, recipe)?;
     let dir = Catalog::stack_dir(&recipe.source.owner, &recipe.version);
+    let is_dangling = |path: &PathBuf| path.is_symlink() && !path.exists();
+    if let Some(link) = Path::new(&dir).ancestors().find(|it| is_dangling(&catalog.dir().join(it)))
+    {
+        refuse!("{} is a link to nothing, so its patches would not be applied", link.display(); "restore what it leads to, or remove the link");
+    }
     unlisted(&catalog.dir().join(&dir), stack)?;
     if catalog.dir().join(&stack.path).exists() { Ok(()) } else { left_behind(catalog, recipe) }
 }

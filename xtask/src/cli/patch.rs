@@ -6,9 +6,9 @@ use crate::patch::export::{self, Format, folder};
 use crate::patch::import::{self, Imported, Outcome, Place};
 use crate::patch::inspect::{self, Checked, Summary};
 use crate::patch::session::Session;
-use crate::patch::{drop, edit, save};
+use crate::patch::{drop, edit, save, worktree};
 use crate::refuse;
-use crate::support::{files, progress};
+use crate::support::progress;
 use anyhow::Result;
 use serde_json::json;
 use std::path::PathBuf;
@@ -52,10 +52,10 @@ pub enum Command {
         recipe: String,
         #[arg(long)]
         format: Format,
-        /// [default: target/export/RECIPE/FORMAT, which is emptied first]
+        /// [default: target/export/RECIPE/FORMAT]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
-        /// Replace or remove files in the --out folder that differ from the last export's
+        /// Replace or remove files in that folder that differ from the last export's
         #[arg(long)]
         force: bool,
     },
@@ -151,21 +151,20 @@ fn run_export(
     let recipe = catalog.recipe(name)?;
     let (owner, stack) = (&recipe.source.owner, catalog.stack(recipe)?);
     let own = catalog.target_dir()?.join("export").join(name).join(format.to_string());
-    let has_export =
-        out.as_ref().map_or(own.exists(), |dir| folder::has_export(dir, owner, format));
-    if stack.patches.is_empty() && !has_export {
+    let dir = out.unwrap_or(own.clone());
+    let has_export = folder::has_export(&dir, owner, format);
+    // oxcart 0.1.0 kept no record of which files here are its own.
+    let is_unrecorded = dir == own && dir.exists() && !has_export;
+    if stack.patches.is_empty() && !has_export && !is_unrecorded {
         refuse!("{owner} {} has no patches", recipe.version; "add some with `oxcart patch import` or `oxcart patch edit`");
     }
     let export = export::export(context.fetcher()?, recipe, &stack, format)?;
-    let removed = match &out {
-        Some(dir) => folder::update(&export, dir, owner, format, force)?,
-        None => {
-            files::remove(&own).and_then(|()| export::write(&export, &own)).map(|()| Vec::new())?
-        }
-    };
+    if is_unrecorded {
+        worktree::abandon_folder(catalog, &format!("{name}-{format}-"), &dir)?;
+    }
+    let removed = folder::update(&export, &dir, owner, format, force)?;
     let removed: Vec<_> = removed.iter().map(|path| path.display().to_string()).collect();
     removed.iter().for_each(|path| progress::status("Removed", path));
-    let dir = out.unwrap_or(own);
     let paths: Vec<_> =
         export.iter().map(|(path, _)| dir.join(path).display().to_string()).collect();
     let result = json!({ "format": format, "dir": dir.to_string_lossy(), "files": paths, "removed": removed });

@@ -62,6 +62,11 @@ impl Excerpt {
         after.take_while(move |path| path.starts_with(&prefix))
     }
 
+    /// Whether the archive has a file or a folder at `path`.
+    pub fn has(&self, path: &Path) -> bool {
+        self.size(path).is_some() || self.below(path).next().is_some()
+    }
+
     /// Other files of the archive that leave no room for a file at one of `paths`: each that
     /// stands for one of its folders, and one that makes it a folder.
     pub fn in_the_way(&self, paths: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {

@@ -202,14 +202,21 @@ fn content(diff: &FileDiff, old: &File) -> Result<Result<Vec<u8>, Cause>> {
 /// The `@@` line of a hunk that has no place in `text`, and the cause, if it cannot be seen.
 fn describe_misfit(text: &[&[u8]], hunk: &Hunk) -> String {
     let wanted = hunk.before();
-    let differs_in_endings = |found: &[&[u8]]| {
-        let pairs = || found.iter().zip(&wanted);
-        pairs().all(|(one, other)| lines::without_ending(one) == lines::without_ending(other))
-            && pairs().any(|(one, other)| one.ends_with(b"\r\n") != other.ends_with(b"\r\n"))
+    // The first place that has the hunk's lines, if `trim` takes off what may differ.
+    let find = |trim: fn(&[u8]) -> &[u8]| {
+        let mut places = text.windows(wanted.len().max(1));
+        places.find(|found| found.iter().map(|it| trim(it)).eq(wanted.iter().map(|it| trim(it))))
     };
-    match !wanted.is_empty() && text.windows(wanted.len()).any(differs_in_endings) {
-        true => format!("{hunk}; its line endings are not the file's, as after git's `autocrlf`"),
-        false => hunk.to_string(),
+    let differs = |found: &[&[u8]], part: fn(&[u8]) -> &[u8]| {
+        found.iter().zip(&wanted).any(|(one, other)| part(one) != part(other))
+    };
+    let ending: fn(&[u8]) -> &[u8] = |line| if line.ends_with(b"\r\n") { b"\r" } else { b"" };
+    if find(lines::without_ending).is_some_and(|found| differs(found, ending)) {
+        format!("{hunk}; its line endings are not the file's, as after git's `autocrlf`")
+    } else if find(<[u8]>::trim_ascii_end).is_some_and(|it| differs(it, lines::without_ending)) {
+        format!("{hunk}; it differs from the file only in trailing spaces")
+    } else {
+        hunk.to_string()
     }
 }
 

@@ -1,12 +1,13 @@
 //! `patch list` and `patch check`: what a stack holds, and whether it applies.
 
 use super::apply::{self, Fate};
-use super::diff::{Diff, Kind};
+use super::diff::Kind;
 use super::header::Header;
 use super::source::Source;
-use super::unused;
+use super::{import, unused};
 use crate::catalog::{Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
+use crate::support::error::Status;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -64,13 +65,12 @@ pub fn check(fetcher: &Fetcher, recipe: &Recipe, stack: &Stack) -> Result<Vec<Ch
     let names = stack.patches.iter().zip(&unused).filter(|(_, unused)| unused.is_some());
     let names = shlex::try_join(names.map(|(patch, _)| patch.entry.name.as_str()))?;
     for ((patch, diff), unused) in stack.patches.iter().zip(&diffs).zip(unused) {
-        let fate = match apply::push(&mut tree, diff)? {
-            Fate::Applied(changes) => {
-                unbuildable(stack, diff).map_or(Fate::Applied(changes), Fate::Failed)
-            }
-            fate => fate,
-        };
+        let fate = apply::push(&mut tree, diff)?;
+        let incomplete = import::require_complete(stack, patch, |path| source.has(path)).err();
         let (outcome, reason) = match (&fate, &unused) {
+            (Fate::Applied(_), _) if incomplete.is_some() => {
+                ("conflict", Some("it names a change that it does not carry".into()))
+            }
             (Fate::Applied(_), None) => ("clean", None),
             (Fate::Applied(_), Some(unused)) => ("unused", Some(unused.reason.clone())),
             (Fate::AlreadyApplied(failure), _) => {
@@ -81,30 +81,30 @@ pub fn check(fetcher: &Fetcher, recipe: &Recipe, stack: &Stack) -> Result<Vec<Ch
             }
         };
         let name = patch.entry.name.clone();
-        let error = fate.require(stack, patch).err().or_else(|| {
+        let error = fate.require(stack, patch).err().or(incomplete).or_else(|| {
             let patch = format!("{}: {name}", apply::place(stack, patch));
-            Some(unused?.error(&patch, &format!("run `oxcart patch drop {owner} {names}`")))
+            let drop = format!("run `oxcart patch drop {owner} {names}`");
+            Some(unused?.error(Status::Failed, &patch, &drop))
         });
         all.push(Checked { recipe: owner.to_string(), name, outcome, reason, error });
     }
     Ok(all)
 }
 
-/// Refuses a stack that `patch check` would, for a change to a file that no build looks at. A
-/// build alone cannot tell a wrong path from one that it leaves out.
+/// Refuses a stack that `patch check` would, for a change that applying it passes over: one to a
+/// file that no build looks at, or one that a patch only names. That takes the whole source's list
+/// of files, since a build alone cannot tell a wrong path from one that it leaves out.
 pub fn check_what_builds_leave_out(
     fetcher: &Fetcher,
     recipe: &Recipe,
     stack: &Stack,
 ) -> Result<()> {
     let diffs = apply::diffs(stack)?;
-    if diffs.iter().flat_map(|diff| &diff.files).all(|file| unused::is_used(file, &stack.scopes)) {
+    let is_complete = |patch| import::require_complete(stack, patch, |_| true).is_ok();
+    if diffs.iter().all(|diff| unused::is_wholly_used(diff, &stack.scopes))
+        && stack.patches.iter().all(is_complete)
+    {
         return Ok(());
     }
     check(fetcher, recipe, stack)?.into_iter().find_map(|patch| patch.error).map_or(Ok(()), Err)
-}
-
-/// Why a recipe that shares this stack could not apply `diff` to the part that it unpacks.
-fn unbuildable(stack: &Stack, diff: &Diff) -> Option<super::tree::Failure> {
-    stack.scopes.iter().find_map(|scope| apply::moved_from_outside(diff, &scope.selection))
 }

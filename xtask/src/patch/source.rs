@@ -57,6 +57,11 @@ impl<'a> Source<'a> {
         self.excerpt.size(path).is_some()
     }
 
+    /// Whether the source has a file or a folder at `path`.
+    pub fn has(&self, path: &Path) -> bool {
+        self.excerpt.has(path)
+    }
+
     /// The files in `folder`, at any depth.
     pub fn below(&self, folder: &Path) -> impl Iterator<Item = &Path> {
         self.excerpt.below(folder)

@@ -8,7 +8,7 @@ use crate::{refuse, store};
 use anyhow::Result;
 use bstr::ByteSlice;
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The last commit whose content is in the catalog.
 pub const SAVED: &str = "refs/oxcart/saved";
@@ -22,12 +22,26 @@ pub fn of(catalog: &Catalog, owner: &Name) -> Result<Repo> {
     Ok(Repo { dir: folder(catalog)?.join(owner) })
 }
 
+fn abandoned(catalog: &Catalog) -> Result<PathBuf> {
+    Ok(catalog.target_dir()?.join("abandoned"))
+}
+
+/// Moves `folder` to `target/abandoned/`, under a name that starts with `label`.
+pub fn abandon_folder(catalog: &Catalog, label: &str, folder: &Path) -> Result<()> {
+    let dir = abandoned(catalog)?;
+    fs_err::create_dir_all(&dir)?;
+    let place = tempfile::Builder::new().prefix(label).tempdir_in(&dir)?.keep();
+    fs_err::rename(folder, &place)?;
+    progress::status("Keeping", format!("{} as {}", folder.display(), place.display()));
+    Ok(())
+}
+
 /// Keeps `patch`, a person's work that is about to be removed, in `target/abandoned/`. The file's
 /// name starts with `label`, and the person is told that it has `what`.
 pub fn abandon(catalog: &Catalog, label: &str, what: &str, patch: &[u8]) -> Result<()> {
     if !patch.is_empty() {
         let name = format!("{label}-{}.patch", Digest::of(patch).short());
-        let file = catalog.target_dir()?.join("abandoned").join(name);
+        let file = abandoned(catalog)?.join(name);
         files::write_atomic(&file, patch)?;
         progress::status("Keeping", format!("{what} in {}", file.display()));
     }

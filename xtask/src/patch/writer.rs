@@ -1,13 +1,16 @@
 //! Names new patches, and gathers the changes to a stack until they can all be made.
 
 use super::diff::Diff;
+use super::quilt;
 use super::rewrite::{self, Edits};
 use super::tree::Tree;
-use super::{quilt, unused};
-use crate::catalog::stack::{MAX_PATCH_BYTES, MAX_STACK_BYTES, Patch, parse_series, unconverted};
+use super::unused::{self, Unused};
+use crate::catalog::stack::{
+    Entry, MAX_PATCH_BYTES, MAX_STACK_BYTES, Patch, parse_series, unconverted,
+};
 use crate::catalog::{Catalog, RelPath, Stack};
 use crate::refuse;
-use crate::support::progress;
+use crate::support::error::Status;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -122,27 +125,27 @@ impl Writer {
             && std::fs::read(self.dir.join("series")).unwrap_or_default() == self.text.as_bytes()
     }
 
-    /// Refuses if no patch that is written could change a build. Among others that can, such a
-    /// patch is kept, since a series or an mbox is wanted whole; builds refuse until it is settled.
-    fn check_effect(&self) -> Result<()> {
-        let why = |patch: &Patch| unused::of(&Diff::of(patch).ok()?, &self.old.scopes);
+    /// Each patch that is new or changed, and why a build would refuse it, if one would.
+    pub fn effects(&self) -> Result<Vec<(Entry, Option<Unused>)>> {
         let mut written = Vec::new();
         for entry in parse_series("the new series", &self.text)? {
             let Some(Some(bytes)) = self.edits.get(entry.name.as_ref()) else { continue };
             let patch = Patch { bytes: unconverted(bytes.clone()), entry };
-            let old = self.old_patch(&patch.entry.name);
-            if !old.is_some_and(|old| old.bytes == patch.bytes || why(old).is_some()) {
-                written.push((why(&patch), patch.entry.name));
+            if self.old_patch(&patch.entry.name).is_none_or(|old| old.bytes != patch.bytes) {
+                let unused = Diff::of(&patch).ok().and_then(|it| unused::of(&it, &self.old.scopes));
+                written.push((patch.entry, unused));
             }
         }
-        let all_are_unused = written.iter().all(|(unused, _)| unused.is_some());
-        for (unused, name) in written.into_iter().filter_map(|(it, name)| Some((it?, name))) {
-            if all_are_unused {
-                return Err(unused.error(name.as_str(), "leave it out; nothing was written"));
-            }
-            progress::warn(unused.warning(name.as_str()));
-        }
-        Ok(())
+        Ok(written)
+    }
+
+    /// Refuses to write a patch that a build would refuse.
+    pub fn require_effect(&self) -> Result<()> {
+        let otherwise = "leave it out; nothing was written";
+        let refusal = |(entry, unused): (Entry, Option<Unused>)| {
+            Some(unused?.error(Status::Failed, entry.name.as_str(), otherwise))
+        };
+        self.effects()?.into_iter().find_map(refusal).map_or(Ok(()), Err)
     }
 
     /// Writes the changes. `pristine` is the source, with the files that the stack touches.
@@ -150,7 +153,7 @@ impl Writer {
         if self.text.is_empty() && self.changes_nothing() {
             return Ok(());
         }
-        self.check_effect()?;
+        self.require_effect()?;
         if !self.changes_nothing() {
             // quilt would take a byte order mark or a CR for a part of a name.
             self.text = self.text.replace('\u{feff}', "").replace("\r\n", "\n");

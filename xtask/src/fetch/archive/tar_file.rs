@@ -58,11 +58,14 @@ pub(super) fn visit_and_list(
             _ => entry.size(),
         };
         allowance.set(stored + MAX_HEADER_BYTES);
-        if kind == EntryType::XGlobalHeader {
+        // GNU tar's `V` is a label.
+        if kind == EntryType::XGlobalHeader || kind.as_byte() == b'V' {
             continue;
         }
-        // The oldest archives tell a folder only by the slash after its name.
-        let is_folder = is_file && path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        // The oldest archives tell a folder only by the slash after its name, and an incremental
+        // one by the type `D`.
+        let is_folder = kind.as_byte() == b'D'
+            || is_file && path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let (path, kind) = (inside(&path)?, if is_folder { EntryType::Directory } else { kind });
         let time = entry.header().mtime().unwrap_or_default();
         listed.push(Listed { path: path.clone(), time, is_folder: kind == EntryType::Directory });

@@ -2,6 +2,7 @@
 
 use super::{Limits, Listed, Member, inside};
 use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
 use fs_err as fs;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read};
@@ -25,19 +26,20 @@ pub fn visit(
         let mut entry = archive.by_index(index).with_context(|| {
             format!("entry {} is damaged, encrypted, or neither stored nor deflated", index + 1)
         })?;
-        // Many programs write UTF-8 without saying so; only other names are in the old DOS encoding.
-        let mut name = match str::from_utf8(entry.name_raw()) {
-            Ok(name) => name.to_owned(),
-            Err(_) => entry.name()?.into_owned(),
+        // Many programs write UTF-8 without saying so, and Unix writes a name's bytes as they are.
+        // Only other names are in the old DOS encoding.
+        let mut name = match entry.name_raw() {
+            raw if raw.is_utf8() || entry.system() == System::Unix => raw.to_vec(),
+            _ => entry.name()?.as_bytes().to_vec(),
         };
         if entry.system() == System::Dos {
-            name = name.replace('\\', "/");
+            name = name.replace("\\", "/");
         }
         let (size, mode) = (entry.size(), entry.unix_mode().unwrap_or(0));
         let target_bytes = if entry.is_symlink() { size.min(MAX_TARGET_BYTES) } else { 0 };
         limits.count(0, size, name.len() + target_bytes as usize)?;
-        let path = inside(Path::new(&name))?;
-        let is_folder = name.ends_with('/') || mode & libc::S_IFMT == libc::S_IFDIR;
+        let path = inside(name.to_path()?)?;
+        let is_folder = name.ends_with(b"/") || mode & libc::S_IFMT == libc::S_IFDIR;
         let time = entry.last_modified().unwrap_or_default();
         let time = u64::from(time.datepart()) << 16 | u64::from(time.timepart());
         listed.push(Listed { path: path.clone(), time, is_folder });

@@ -9,11 +9,11 @@ use super::sources::Sources;
 use super::state::Decisions;
 use crate::catalog::Stack;
 use crate::catalog::stack::Patch;
-use crate::patch::apply;
 use crate::patch::diff::Diff;
 use crate::patch::header::without_diffstat;
 use crate::patch::presence::{self, Presence};
 use crate::patch::tree::{Changes, Tree};
+use crate::patch::{apply, unused};
 use crate::support::digest::Digest;
 use crate::support::error::{Status, hinted};
 use anyhow::{Result, anyhow};
@@ -124,12 +124,12 @@ pub fn run<'a>(
                 }
             }
         };
+        let carried = if_used(carried, (patch, diff), &stack.stack);
         let verbatim = (carried.outcome == Outcome::Clean).then_some(patch);
         let mut step = Step { patch, diff, before: new.clone(), carried, skipped: false, verbatim };
-        if step.is_open() {
-            decide(&mut step, decisions)?;
-        }
+        decide(&mut step, decisions)?;
         if let Some((twin, twin_diff)) = stack.find(patch).and(existing.find(patch))
+            && unused::of(twin_diff, &stack.stack.scopes).is_none()
             && let Some(changes) = presence::applies(&new, twin_diff)?
         {
             if twin.bytes != patch.bytes && memory.descends(patch, twin) {
@@ -146,6 +146,30 @@ pub fn run<'a>(
     Ok(steps)
 }
 
+/// `carried`, unless a build would refuse the result: that is a conflict. Nor is a fix offered
+/// whose result a build would refuse.
+fn if_used(mut carried: Carried, (patch, diff): (&Patch, &Diff), stack: &Stack) -> Carried {
+    if carried.fixable && unused::of_changes(&carried.changes.fixed, &stack.scopes).is_some() {
+        carried.fixable = false;
+        carried.problems.iter_mut().for_each(|problem| problem.fix.clear());
+    }
+    let unused = match carried.outcome {
+        Outcome::Clean => unused::of(diff, &stack.scopes),
+        Outcome::Merged => unused::of_changes(&carried.changes.merged, &stack.scopes),
+        Outcome::Upstream | Outcome::Conflict => None,
+    };
+    let Some(unused) = unused else { return carried };
+    let cause = format!("{}; {}, or drop it with --skip", unused.describe("it"), unused.remedy);
+    for_review(carried, patch.entry.name.to_string(), cause)
+}
+
+/// A conflict that leaves the patch applied in the work tree.
+fn for_review(carried: Carried, place: String, cause: String) -> Carried {
+    let changes = Forms { marked: carried.changes.merged.clone(), ..carried.changes };
+    let problems = vec![Problem { place, cause, ..Problem::default() }];
+    Carried { originals: carried.originals, ..Carried::conflict(problems, changes, false) }
+}
+
 /// The conflict for a patch that only the new version's stack has, and that no bump is known to
 /// have left behind. The user may have dropped it, or may keep it for this version alone.
 fn dropped_since(patch: &Patch, carried: Carried, [stack, existing]: [&Parsed; 2]) -> Carried {
@@ -154,9 +178,7 @@ fn dropped_since(patch: &Patch, carried: Carried, [stack, existing]: [&Parsed; 2
          --continue keeps it",
         stack.stack.path
     );
-    let place = format!("{}:{}", existing.stack.path, patch.entry.line);
-    let changes = Forms { marked: carried.changes.merged.clone(), ..carried.changes };
-    Carried::conflict(vec![Problem { place, cause, ..Problem::default() }], changes, false)
+    for_review(carried, apply::place(&existing.stack, patch), cause)
 }
 
 /// Settles a conflict as a person did, if one has, and that still applies.

@@ -159,7 +159,10 @@ impl Carrier<'_> {
             return same(merged);
         }
         let fixed = merge.render(Style::Suggestion, |line| self.renewed(&merge, line));
-        if nesting::check(path, [&base.bytes, &patched.bytes, &upstream.bytes, &fixed]).is_some() {
+        let is_on_offer = !self.found.unfixable
+            || self.found.problems[earlier..].iter().any(|problem| !problem.fix.is_empty());
+        let texts = [&base.bytes[..], &patched.bytes, &upstream.bytes, &fixed];
+        if is_on_offer && nesting::check(path, texts).is_some() {
             self.found.unfixable = true;
             self.found.problems[earlier..].iter_mut().for_each(|problem| problem.fix.clear());
         }

@@ -29,7 +29,7 @@ pub use memory::EARLIER_RECIPES;
 pub use report::{Outcome, PatchReport, Problem, Report};
 
 use super::diff::Diff;
-use super::{rewrite, under_way};
+use super::{import, rewrite, under_way, unused};
 use crate::catalog::{Catalog, Name, Recipe, Version};
 use crate::fetch::Fetcher;
 use crate::refuse;
@@ -204,6 +204,9 @@ impl Bumper<'_> {
         let pins = [old, &state.pinned.pin(name, &state.to)];
         let sources =
             Sources::read(self.fetcher, pins, &stack.diffs, [in_both.collect(), in_new.collect()])?;
+        for patch in &stack.stack.patches {
+            import::require_complete(&stack.stack, patch, |path| sources.new_excerpt.has(path))?;
+        }
         let rules = carry::Rules {
             sources: Some(&sources),
             versions: stale::Versions::new(name, &state.from, &state.to),
@@ -243,8 +246,8 @@ impl Bumper<'_> {
         })
     }
 
-    /// Refuses a resolution that breaks what nests, or that no patch can hold. The conflict would
-    /// be laid out again over the latter.
+    /// Refuses a resolution that breaks what nests, that no build would use, or that no patch can
+    /// hold. The conflict would be laid out again over the last.
     fn vet(&self, state: &State, key: Digest, resolution: Vec<u8>) -> Result<Vec<u8>> {
         let unfit = |why: anyhow::Error| {
             let hint = "your work is still in the tree; undo that part of it, and run `oxcart bump --continue`";
@@ -255,6 +258,12 @@ impl Bumper<'_> {
             for step in attempt.steps.iter().filter(|step| Decisions::key(step.patch) == key) {
                 let changes = step.before.attempt(&diff)?;
                 step.require_nesting(&changes.map_err(|failure| unfit(anyhow!("{failure}")))?)?;
+                // A resolution that changes nothing drops the patch.
+                let unused = unused::of(&diff, &attempt.stacks[0].stack.scopes);
+                if let Some(unused) = unused.filter(|_| !diff.files.is_empty()) {
+                    let (name, skip) = (&step.patch.entry.name, "run `oxcart bump --skip`");
+                    return Err(unused.error(Status::Conflict, name.as_str(), skip));
+                }
             }
             Ok(resolution)
         })
@@ -301,10 +310,6 @@ impl Bumper<'_> {
         let Pinned { file, debian, url, .. } = &state.pinned;
         if debian.is_none() && url.is_none() {
             report.notes.push(format!("no origin is known to hold {file}; on another machine, give --mirror a folder that has it"));
-        }
-        for step in steps.iter().filter(|step| step.is_kept()) {
-            let unused = super::unused::of(step.diff, &stacks[0].stack.scopes);
-            report.notes.extend(unused.map(|it| it.warning(step.patch.entry.name.as_str())));
         }
         let recipe_before = recipe.document.text.clone();
         let heir = |step: &Step| {

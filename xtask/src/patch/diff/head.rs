@@ -204,7 +204,7 @@ fn name(line: &[u8], is_empty: bool) -> Option<Vec<u8>> {
     let stamp = pattern!(&format!(r" +({day}|\((revision |working copy|nonexistent|date ))"));
     let iso = r"(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]\d";
     let epoch = pattern!(&format!(
-        r"{iso}|Jan +1 \d\d:\d\d:00 1970|Dec 31 \d\d:\d\d:00 1969|\(nonexistent\)"
+        r"{iso}|Jan +1 \d\d:\d\d:00 1970|Dec 31 \d\d:\d\d:00 1969|\((nonexistent|revision 0)\)"
     ));
     let line = line.trim_ascii();
     let end = line.find_byte(b'\t').or_else(|| Some(stamp.find(line)?.start()));

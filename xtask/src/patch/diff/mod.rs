@@ -3,6 +3,7 @@
 //! `header`, each file's `lead` and `text`, and `trailer` add up to the patch's bytes.
 
 mod context;
+pub mod damage;
 mod head;
 mod hunk;
 mod surplus;
@@ -15,7 +16,7 @@ use super::header::Header;
 use super::lines::{self, without_ending};
 use crate::catalog::stack::Patch;
 use crate::support::error::Hint;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -79,12 +80,25 @@ impl<'a> Cursor<'a> {
 impl Diff {
     /// A patch of a stack, with its `-p` and `-R` options taken into account.
     pub fn of(patch: &Patch) -> Result<Self> {
-        let has_files = |diff: Self| {
-            anyhow::ensure!(!diff.files.is_empty() || patch.bytes.is_empty(), "it holds no diff");
+        let is_whole = |diff: Self| {
+            let leads = diff.files.iter().map(|file| &file.lead);
+            let is_unread = leads
+                .chain([&diff.header, &diff.trailer])
+                .any(|prose| damage::lone_crs().is_match(prose));
+            ensure!(!is_unread, "a diff in it is unread");
+            ensure!(!diff.files.is_empty() || patch.bytes.is_empty(), "it holds no diff");
             Ok(diff)
         };
+        let with_cause = |error: anyhow::Error| match &patch.bytes {
+            text if damage::lone_crs().is_match(text) => {
+                error.context("its lines end in a lone CR, with no LF")
+            }
+            text if damage::is_padded(text) => error.context("its lines have trailing spaces"),
+            _ => error,
+        };
         let diff = Self::parse(&patch.bytes, patch.entry.strip)
-            .and_then(has_files)
+            .and_then(is_whole)
+            .map_err(with_cause)
             .with_context(|| patch.entry.name.to_string())
             .hint("mend the file, or drop it and bring it in again with `oxcart patch import`")?;
         Ok(if patch.entry.reverse { diff.reversed() } else { diff })
@@ -135,6 +149,12 @@ impl Diff {
         let header = diff.files.first_mut().map_or(&mut diff.trailer, |file| &mut file.lead);
         diff.header = [mark, &std::mem::take(header)].concat();
         Ok(diff)
+    }
+
+    /// How many bytes of the patch come before the text of the file with this index.
+    pub fn start_of(&self, index: usize) -> usize {
+        let earlier = self.files[..index].iter().map(|file| file.lead.len() + file.text.len());
+        self.header.len() + earlier.sum::<usize>() + self.files[index].lead.len()
     }
 
     /// The patch that undoes this one.

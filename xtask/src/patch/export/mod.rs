@@ -12,8 +12,10 @@ use super::quilt::{self, Pushable};
 use super::repo;
 use super::source::Source;
 use super::writer::slug;
+use super::{import, unused};
 use crate::catalog::{Recipe, RelPath, Stack};
 use crate::fetch::Fetcher;
+use crate::support::error::Status;
 use crate::support::{files, progress};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -55,7 +57,12 @@ pub fn export(fetcher: &Fetcher, recipe: &Recipe, stack: &Stack, format: Format)
     let source = Source::under(fetcher, recipe, &diffs)?;
     let (pristine, mut tree, mut steps) = (source.tree(), source.tree(), Vec::new());
     for (patch, diff) in stack.patches.iter().zip(&diffs) {
+        if let Some(empty) = unused::empty(diff) {
+            let (name, drop) = (patch.entry.name.as_str(), "remove it with `oxcart patch drop`");
+            return Err(empty.error(Status::Failed, name, drop));
+        }
         steps.push(apply::push(&mut tree, diff)?.require(stack, patch)?);
+        import::require_complete(stack, patch, |path| source.has(path))?;
     }
     let texts = repo::render(&pristine.before(&tree.changes)?, &Vec::from_iter(&steps))?;
     let (mut tree, mut patches) = (pristine, Vec::<Patch>::new());

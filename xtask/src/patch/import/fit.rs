@@ -8,7 +8,7 @@ use super::piece::Piece;
 use super::portable::is_portable;
 use super::recover::{self, Recovered};
 use super::sketch::{self, Sketches};
-use super::{choose, pattern, text, twins};
+use super::{choose, indent, layout, pattern, text, twins};
 use crate::patch::bump::{Fuzzed, place_with_fuzz};
 use crate::patch::diff::Diff;
 use crate::patch::presence::{self, Presence, is_blob};
@@ -29,6 +29,24 @@ pub enum Fit {
     Upstream,
     /// The commit changes no file of the source.
     Empty,
+}
+
+impl Fit {
+    fn with_doubts(self, doubts: Vec<String>) -> Result<Self> {
+        match self {
+            fit if doubts.is_empty() => Ok(fit),
+            Self::Exact(mut it) | Self::Rewritten(mut it) => {
+                it.doubts.splice(..0, doubts);
+                Ok(Self::Rewritten(it))
+            }
+            Self::Upstream => {
+                refuse!("what it holds is already applied, but that may not be all\n  {}", doubts.join("\n  "); "{WHOLE}")
+            }
+            Self::Empty => {
+                refuse!("{}", doubts.join("\n  "); "get a patch that holds the change, or make it with `oxcart patch edit`")
+            }
+        }
+    }
 }
 
 /// A piece, read both as a sound patch and as a damaged one.
@@ -103,7 +121,9 @@ impl Parsed {
                     && mappings.len() == 1
         };
         match fitting.pop().or(failed.into_iter().find(|(mapping, _)| is_credible(mapping))) {
-            Some((_, fit)) => fit,
+            Some((mapping, fit)) => {
+                fit?.with_doubts(Vec::from_iter(paths::doubt(files, mapping, source)))
+            }
             None => paths::foreign(files, source),
         }
     }
@@ -129,19 +149,24 @@ impl Parsed {
                 .push(format!("it is truncated, or its end was taken off on purpose: {shortfall}"));
         }
         doubts.extend(self.piece.doubts.clone());
-        match fit {
-            Fit::Exact(mut it) | Fit::Rewritten(mut it) if !doubts.is_empty() => {
-                it.doubts.splice(..0, doubts);
-                Ok(Fit::Rewritten(it))
-            }
-            Fit::Upstream if !doubts.is_empty() => {
-                refuse!("what it holds is already applied, but that may not be all\n  {}", doubts.join("\n  "); "{WHOLE}")
-            }
-            Fit::Empty if !doubts.is_empty() => {
-                refuse!("{}", doubts.join("\n  "); "get a patch that holds the change, or make it with `oxcart patch edit`")
-            }
-            fit => Ok(fit),
+        if let Fit::Exact(it) | Fit::Rewritten(it) = &fit {
+            doubts.extend(self.lost_tabs(tree, &it.changes)?);
         }
+        fit.with_doubts(doubts)
+    }
+
+    /// A doubt for each Makefile that gains a command with no tab. Added lines have no copy in the
+    /// source that would show that a terminal turned their tabs into spaces.
+    fn lost_tabs(&self, tree: &Tree, changes: &Changes) -> Result<Vec<String>> {
+        let mut doubts = Vec::new();
+        let is_accepted = self.piece.text.ends_with(layout::SIGNATURE);
+        for (path, after) in changes.iter().filter(|_| !is_accepted) {
+            let [before, after] = [tree.get(path)?, after.clone()]
+                .map(|file| indent::commands_without_tab(path, &file.unwrap_or_default().bytes));
+            let why = "gains a command that is indented with spaces, where make needs a tab";
+            doubts.extend((after > before).then(|| format!("{} {why}", path.display())));
+        }
+        Ok(doubts)
     }
 
     /// Tries the text as it is, then with its white space taken from the source, then with fuzz.

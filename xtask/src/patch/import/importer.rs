@@ -3,9 +3,10 @@
 use super::describe::description;
 use super::fit::{Fit, Parsed};
 use super::packaging::Wanted;
+use super::paths::Mapping;
 use super::piece::{self, Piece};
 use super::recover::Recovered;
-use super::{Imported, Outcome, explain, layout, one_of};
+use super::{Imported, Outcome, explain, layout, one_of, thread};
 use crate::catalog::{Catalog, RelPath};
 use crate::patch::header::{Header, quote_diffs, without_diffstat};
 use crate::patch::repo;
@@ -58,8 +59,25 @@ impl<'a> Importer<'a> {
 
     pub(super) fn add_patches(&mut self, patches: Vec<Parsed>) -> Result<()> {
         let count = patches.len();
-        let add = |(patch, number)| one_of(self.add(patch), number, count);
-        patches.into_iter().zip(1..).try_for_each(add)
+        let names = |patch: &Parsed| -> Vec<_> {
+            let files = patch.sketches.files.iter().filter(|_| thread::is_logged(&patch.piece));
+            files.flat_map(|file| Mapping::plain(1).paths(file)).collect()
+        };
+        let mut commits_to = BTreeMap::<_, usize>::new();
+        patches.iter().flat_map(names).for_each(|path| *commits_to.entry(path).or_default() += 1);
+        for (patch, number) in patches.into_iter().zip(1..) {
+            let shares_file = names(&patch).iter().any(|path| commits_to[path] > 1);
+            one_of(self.add(patch), number, count)?;
+            // Taken in the wrong order, a revert looks applied, and what it reverts is stored.
+            let report = self.reports.last().filter(|it| it.outcome == Outcome::Upstream);
+            self.doubts.extend(report.filter(|_| shares_file).map(|Imported { name, .. }| {
+                format!(
+                    "{name} is left out as already applied, but the log may run the other way \
+                     (`git format-patch` keeps the order)"
+                )
+            }));
+        }
+        Ok(())
     }
 
     fn add(&mut self, patch: Parsed) -> Result<()> {
@@ -166,11 +184,30 @@ impl<'a> Importer<'a> {
             let text = commits.iter().flat_map(|it| it.1.clone()).collect();
             self.put(&commits[0].0.name, text);
         }
+        self.disable_unused()?;
         if !self.doubts.is_empty() {
             return Err(self.lay_out()?);
         }
         self.series.commit(&self.source.tree())?;
         Ok(self.reports)
+    }
+
+    /// Puts `#` before each new patch that a build would refuse, with a doubt, so that a person
+    /// can accept the others. If there are no others, the import is refused.
+    fn disable_unused(&mut self) -> Result<()> {
+        let effects = self.series.effects()?;
+        if effects.iter().all(|(_, unused)| unused.is_some()) {
+            return self.series.require_effect();
+        }
+        let mut lines: Vec<_> = self.series.text.split_inclusive('\n').map(String::from).collect();
+        for (entry, unused) in effects {
+            let Some(unused) = unused else { continue };
+            lines[entry.line - 1].insert(0, '#');
+            let (cause, remedy) = (unused.describe(entry.name.as_str()), unused.remedy);
+            self.doubts.push(format!("{cause}; it is laid out disabled (to keep it: {remedy})"));
+        }
+        self.series.text = lines.concat();
+        Ok(())
     }
 
     /// Writes the whole import where a person can correct it, and returns the error that says so.

@@ -19,6 +19,17 @@ pub fn has_meaning(path: &Path, content: &[u8]) -> bool {
         || pattern!(r"\A#!.*(python|make)").is_match(content)
 }
 
+/// How many rules of a Makefile have a first command that starts with spaces, where make needs a tab.
+pub fn commands_without_tab(path: &Path, content: &[u8]) -> usize {
+    let name = pattern!(r"(\A|/)(GNU)?[Mm]akefile[^/]*\z|(\.(mk|mak|make|am)|\brules)(\.in)?\z");
+    let rule = pattern!(r"^[^\s#=:][^=:\n]*::?([^=\n]*[^=\\\n])?\n +(\S.*)");
+    let other = pattern!(r"\A(#|-?(if|else|endif|include|define|export)|\S+ *[:+?]?=)");
+    if !name.is_match(path.as_os_str().as_encoded_bytes()) {
+        return 0;
+    }
+    rule.captures_iter(content).filter(|it| !other.is_match(&it[2])).count()
+}
+
 /// What the file most often adds for one level.
 pub fn unit(lines: &[&[u8]]) -> Vec<u8> {
     let mut seen = BTreeMap::new();

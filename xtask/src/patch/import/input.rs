@@ -58,6 +58,26 @@ impl std::fmt::Display for Place {
     }
 }
 
+/// `fix.patch` for `fix.patch.gz`.
+pub fn uncompressed_name(name: &str) -> String {
+    let plain =
+        [".gz", ".bz2", ".xz", ".zst", ".base64"].iter().find_map(|it| name.strip_suffix(it));
+    plain.unwrap_or(name).to_owned()
+}
+
+/// All of a patch, which may be compressed.
+pub fn uncompressed(stream: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    archive::decompress(stream)?
+        .take(MAX_PATCH_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .hint("get the file again")?;
+    if bytes.len() as u64 > MAX_PATCH_BYTES {
+        refuse!("it is over the limit of {} MiB", MAX_PATCH_BYTES >> 20; "split the patch");
+    }
+    Ok(bytes)
+}
+
 impl Place {
     fn name(&self) -> Option<String> {
         let name = match self {
@@ -69,8 +89,7 @@ impl Place {
                 .into(),
             _ => return None,
         };
-        let plain = [".gz", ".xz", ".zst", ".base64"].iter().find_map(|it| name.strip_suffix(it));
-        Some(plain.unwrap_or(&name).to_owned())
+        Some(uncompressed_name(&name))
     }
 
     fn beside(&self, name: &RelPath) -> Self {
@@ -103,15 +122,7 @@ impl Place {
                 ))
             }
         };
-        let mut bytes = Vec::new();
-        archive::decompress(stream)?
-            .take(MAX_PATCH_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .hint("get the file again")?;
-        if bytes.len() as u64 > MAX_PATCH_BYTES {
-            refuse!("it is over the limit of {} MiB", MAX_PATCH_BYTES >> 20; "split the patch");
-        }
-        Ok(bytes)
+        uncompressed(stream)
     }
 
     pub fn read(&self, fetcher: &Fetcher) -> Result<Input> {

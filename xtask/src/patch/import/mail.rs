@@ -1,8 +1,8 @@
 //! Layers that mail adds: several messages in a file, MIME, and the quotes of a reply.
 
-use super::pattern;
 use super::piece::Piece;
 use super::text::{ENCODED, STRUCTURE, mentions_diff, prefix, structure};
+use super::{input, pattern};
 use crate::patch::header::{Header, opens_commit, untagged};
 use anyhow::{Context, Result};
 use bstr::{ByteSlice, ByteVec};
@@ -21,6 +21,11 @@ fn has_subject(text: &[u8]) -> bool {
     pattern!(r"^(Subject|Description): |^commit [0-9a-f]{40}$").is_match(text)
 }
 
+/// Whether `text` starts as a commit does in `git log`.
+fn is_logged(text: &[u8]) -> bool {
+    pattern!(r"\Acommit .*\n(Merge|Author): ").is_match(text)
+}
+
 /// The messages of an mbox, the commits of a log, or patches that were joined end to end.
 pub fn split(text: &[u8]) -> Vec<&[u8]> {
     let (mut starts, mut at) = (vec![0], 0);
@@ -29,7 +34,12 @@ pub fn split(text: &[u8]) -> Vec<&[u8]> {
         pattern!(&format!("^{STRUCTURE}")).find_iter(text).last().map_or(0, |it| it.start());
     for line in text.lines_with_terminator() {
         let opens = match opens_commit(line) {
-            true => has_diff || !has_field || is_mail && line.starts_with(b"From "),
+            true => {
+                has_diff
+                    || !has_field
+                    || is_mail && line.starts_with(b"From ")
+                    || text.starts_with(b"commit ") && !is_mail && is_logged(&text[at..])
+            }
             false => {
                 has_diff
                     && at < last_diff
@@ -83,6 +93,7 @@ pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
     let mut parts = Vec::new();
     for part in mail.parts().filter(|part| part.subparts.is_empty()) {
         let name = part.get_content_disposition().params.get("filename").cloned();
+        let name = name.map(|name| input::uncompressed_name(&name));
         parts.push((content(part)?, name, part.ctype.mimetype == "text/html"));
     }
     let rank = |(text, name, is_html): &(Vec<u8>, Option<String>, bool)| {
@@ -99,6 +110,15 @@ pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
     let prose = others
         .first()
         .filter(|(text, name, is_html)| !mentions_diff(text) && name.is_none() && !is_html);
+    // A patch is often both pasted and attached, and the mailer may have rewrapped the former.
+    let taken = Vec::from_iter(chosen.iter().flat_map(|it| without_space(&it.0)));
+    let is_other = |text: &[u8]| {
+        let mut changes = pattern!(r"^[-+](.*)").captures_iter(text);
+        structure(text).is_some() && changes.any(|it| !taken.contains_str(without_space(&it[1])))
+    };
+    let doubt = (others.iter().any(|(text, _, is_html)| !is_html && is_other(text))).then(|| {
+        "the mail's text has another diff than its attachment, and is left out".to_owned()
+    });
     let commit = pattern!(r"\AFrom [0-9a-f]{40} .*\n").find(&found[0]);
     let commit = commit.map_or(&b""[..], |line| line.as_bytes());
     let open = |(text, name, _): (Vec<u8>, Option<String>, bool)| {
@@ -106,9 +126,15 @@ pub fn open(piece: &Piece) -> Result<Option<Vec<Piece>>> {
             .filter(|_| !has_subject(&text))
             .map_or(Vec::new(), |it| [&it.0[..], b"\n"].concat());
         let text = [commit.to_vec(), fields_for(&mail, &text), prose, text].concat();
-        Piece { name: name.or(piece.name.clone()), ..piece.without("a mail's encoding", text) }
+        let mut part = piece.without("a mail's encoding", text);
+        part.doubts.extend(doubt.clone());
+        Piece { name: name.or(piece.name.clone()), ..part }
     };
     Ok(Some(chosen.into_iter().map(open).collect()))
+}
+
+fn without_space(text: &[u8]) -> Vec<u8> {
+    text.iter().copied().filter(u8::is_ascii_graphic).collect()
 }
 
 /// A patch in base64 with no mail around it, as Gerrit serves one.
@@ -120,6 +146,10 @@ pub fn bare_base64(text: &[u8]) -> Option<Vec<u8>> {
 
 fn content(part: &ParsedMail) -> Result<Vec<u8>> {
     let mut text = part.get_body_raw().context("the mail's encoding is damaged or truncated")?;
+    let name = part.get_content_disposition().params.get("filename").cloned().unwrap_or_default();
+    if pattern!(r"\.(patch|diff)\.\w+\z").is_match(name.as_bytes()) {
+        return input::uncompressed(std::io::Cursor::new(text)).context(name);
+    }
     let encoding = part.headers.get_first_value("Content-Transfer-Encoding").unwrap_or_default();
     if encoding.eq_ignore_ascii_case("quoted-printable") {
         // The decoder ends every line in CRLF.

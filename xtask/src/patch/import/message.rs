@@ -1,6 +1,6 @@
-//! Tells a commit's message from its diff, where the message quotes a diff or there is no diff.
+//! Tells a commit's own diff from one that its message quotes, or that follows its signature.
 
-use super::piece::Piece;
+use super::piece::{Piece, SEVERAL};
 use super::{diffstat, pattern, text};
 use crate::patch::diff::Diff;
 use crate::patch::header::quote_diffs;
@@ -66,8 +66,57 @@ fn end_by_form(text: &[u8], first: usize) -> Option<usize> {
     let diff = Diff::parse_unnamed(text).ok().filter(|_| text.starts_with(b"From "))?;
     let is_prose = |lead: &[u8]| pattern!(r"^[A-Za-z].*\n\n\z").is_match(lead);
     let real = diff.files.iter().rposition(|file| is_prose(&file.lead))?;
-    let lengths = diff.files[..real].iter().map(|file| file.lead.len() + file.text.len());
-    Some(diff.header.len() + lengths.sum::<usize>() + diff.files[real].lead.len())
+    // A signature ends the commit, so the diffs above it are no part of the message.
+    let is_signed = diff.files.iter().any(|file| pattern!(r"^-- ?$").is_match(&file.lead));
+    (!is_signed).then(|| diff.start_of(real))
+}
+
+/// Why a diff in `piece` may be no part of its commit, though quilt and `git am` would apply it.
+pub fn stray_diff(piece: &Piece) -> Option<String> {
+    let (at, why) = match after_signature(&piece.text) {
+        Some(at) => (at, "comes after the mail's signature"),
+        None => (in_empty_commit(piece)?, "seems to be quoted in the message of an empty commit"),
+    };
+    let line = piece.line_name(text::line_at(&piece.text, at));
+    Some(format!("{line}: this diff {why}; it is laid out, so take it out if it is not wanted"))
+}
+
+fn first_diff(text: &[u8], from: usize) -> Option<usize> {
+    Some(pattern!(&format!("^{}", text::STRUCTURE)).find_at(text, from)?.start())
+}
+
+/// Where a diff starts below the `-- ` line that ends a commit.
+fn after_signature(text: &[u8]) -> Option<usize> {
+    // A person may sign a mail and then paste the patch, so above the first diff only git's
+    // signature counts, and not if it is a part of a message that `---` ends.
+    let first = first_diff(text, 0)?;
+    let gits = pattern!(r"^-- ?\n\d+\.\d").find(&text[..first]);
+    if gits.is_some_and(|it| !pattern!(r"^---$").is_match(&text[it.end()..first])) {
+        return Some(first);
+    }
+    // In a hunk, `-- ` removes a line of one dash, so the hunks' counts decide if they can.
+    let Ok(diff) = Diff::parse_unnamed(text) else {
+        return first_diff(text, pattern!(r"^-- ?\n\w.*\n\n").find_at(text, first)?.end());
+    };
+    let signed = diff.files.iter().position(|it| pattern!(r"^-- ?$").is_match(&it.lead))?;
+    Some(diff.start_of(signed))
+}
+
+/// Where the diff starts, if it has no `---` line above it, and a form that the tool which wrote
+/// the commit does not write. A mail that quilt refreshed has plain diffs too, but ends with them.
+fn in_empty_commit(piece: &Piece) -> Option<usize> {
+    let text = &piece.text;
+    pattern!(r"\A(From [0-9a-f]{40} |# HG changeset patch)").find(text)?;
+    let diff = Diff::parse_unnamed(text).ok().filter(|it| !it.files.is_empty())?;
+    let is_plain = !pattern!(r"^diff (--git|-r [0-9a-f]{12}) ").is_match(text);
+    let is_from_tool =
+        diffstat::is_signed(text) || piece.layers.contains(&SEVERAL) || text.starts_with(b"#");
+    let end = pattern!(r"\A(\n|(base-commit|prerequisite-patch-id): .*\n)*(-- ?$|\z)");
+    // Under other layers, what follows the diff may be a page's or a list's footer.
+    let message_goes_on =
+        !end.is_match(&diff.trailer) && (piece.is_intact() || diffstat::is_signed(text));
+    let is_quoted = is_plain && is_from_tool || message_goes_on;
+    (is_quoted && !pattern!(r"^---$").is_match(&diff.header)).then_some(diff.header.len())
 }
 
 /// Whether `text` is a commit that changes nothing, and not one that lost its diff. Unless it is

@@ -1,11 +1,11 @@
 //! `patch import`: turns patches, in whatever form they arrive, into ones that quilt can push.
 //!
 //! ```text
-//! input -> piece (text, mail, message, svn)    the layers come off
-//!       -> fit (omitted, diffstat, paths)      each patch finds its files
-//!            sound:   twins                    and its hunks their places
+//! input -> piece (text, mail, thread, message, svn)    the layers come off
+//!       -> fit (omitted, diffstat, paths)              each patch finds its files
+//!            sound:   twins                            and its hunks their places
 //!            damaged: recover (sketch, align, choose, rebuild, indent, proof)
-//!       -> importer (series, packaging)        into the stack, or into a layout
+//!       -> importer (series, packaging)                into the stack, or into a layout
 //! ```
 //!
 //! Nothing is written until every patch has its place. A result that rests on a guess comes with a
@@ -32,15 +32,18 @@ mod portable;
 mod proof;
 mod rebuild;
 mod recover;
+mod recursive;
 mod report;
 mod series;
 mod sketch;
 mod svn;
 mod text;
+mod thread;
 mod twins;
 
 pub use importer::Importer;
 pub use input::Place;
+pub use omitted::require_complete;
 pub use report::{Imported, Outcome};
 
 use super::apply::{self, Fate};

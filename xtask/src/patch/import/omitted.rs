@@ -1,27 +1,29 @@
 //! What a diff says has changed, but does not carry. GNU patch passes over all of these lines.
 
 use super::paths::Mapping;
-use super::piece::Piece;
-use super::{pattern, text};
+use super::piece::{Piece, SEVERAL};
+use super::{mail, pattern, recursive, text};
+use crate::catalog::Stack;
+use crate::catalog::stack::Patch;
+use crate::patch::apply;
 use crate::patch::diff::path_of;
 use crate::patch::source::Source;
 use crate::patch::tree::Tree;
+use crate::refuse;
+use anyhow::Result;
 use bstr::ByteSlice;
-use regex::bytes::{Captures, Regex};
-use std::collections::BTreeSet;
+use regex::bytes::Regex;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
 
 pub const STUBS: &str = "lines that carry no change";
 
 const BINARY: &str = "this file is binary, and the patch lacks its content (`git diff --binary`, \
     `hg diff --git` and `diff -a` include it)";
-const ONE_SIDED: &str =
-    "this file is in one tree only, and the patch lacks it (`diff -N` includes it)";
 const COPIED: &str = "this file is moved, copied or empty, and the patch lacks it \
     (`svn diff --git` includes it)";
 const SUBMODULE: &str = "this submodule moves to another commit, and the patch lacks its changes";
-const UNSHOWN: &str = "the patch names this change, but has no unified diff of it";
+pub const UNSHOWN: &str = "the patch names this change, but has no unified diff of it";
 
 #[derive(Clone, Debug)]
 pub struct Omission {
@@ -33,29 +35,45 @@ pub struct Omission {
 
 impl Omission {
     pub fn matters(&self, mapping: &Mapping, source: &Source, tree: &Tree) -> bool {
+        let is_new = |path: &Path| tree.changes.keys().any(|changed| changed.starts_with(path));
+        self.matters_if(mapping, |path| source.has(path) || is_new(path))
+    }
+
+    /// `has` says whether the source has a file or a folder.
+    fn matters_if(&self, mapping: &Mapping, has: impl Fn(&Path) -> bool) -> bool {
         let Some(name) = &self.only_if_present else { return true };
-        let is_present = |path: PathBuf| {
-            source.has_file(&path)
-                || source.below(&path).next().is_some()
-                || tree.changes.keys().any(|changed| changed.starts_with(&path))
-        };
         // git's `Submodule` line has no prefix before the name.
         let paths = [mapping.strip, 0].into_iter().filter_map(|strip| path_of(name, strip).ok());
         let mut paths = paths.map(|path| mapping.folder.join(path)).peekable();
-        paths.peek().is_none() || paths.any(is_present)
+        paths.peek().is_none() || paths.any(|path| has(&path))
     }
 }
 
+/// Refuses a patch of a stack if an import would stop for a change that it names and lacks. `has`
+/// says whether the source has a file or a folder.
+pub fn require_complete(stack: &Stack, patch: &Patch, has: impl Fn(&Path) -> bool) -> Result<()> {
+    let whole = Piece::of_file(patch.bytes.clone(), None);
+    let mapping = Mapping::plain(patch.entry.strip);
+    for message in mail::split(&whole.text) {
+        let (_, omissions) = take(whole.without(SEVERAL, message.to_vec()));
+        if let Some(it) = omissions.iter().find(|it| it.matters_if(&mapping, &has)) {
+            refuse!("{}: {}: {}", apply::place(stack, patch), patch.entry.name, it.description; "if that change is not wanted, delete its lines from the patch; else drop the patch, and bring a whole one in with `oxcart patch import`");
+        }
+    }
+    Ok(())
+}
+
 /// A stub's place in the text, what it means, and [`Omission::only_if_present`].
-type Stub = (Range<usize>, &'static str, Option<Vec<u8>>);
+pub type Stub = (Range<usize>, &'static str, Option<Vec<u8>>);
 
 /// `piece` without the lines that only name a change, and what those lines named.
 pub fn take(piece: Piece) -> (Piece, Vec<Omission>) {
-    let mut stubs = [plain_stubs(&piece.text), one_sided(&piece.text)].concat();
+    let mut stubs = [plain_stubs(&piece.text), recursive::stubs(&piece.text)].concat();
     // A commit's message may show the output of `diff`, to tell of a fault.
     let first_diff = pattern!(&format!("^{}", text::STRUCTURE)).find(&piece.text);
+    // In a diff of the old, normal form, `---` follows a line that starts with `<`.
     let header = &piece.text[..first_diff.map_or(0, |diff| diff.start())];
-    let message_end = pattern!(r"^---$").find(header).map_or(0, |rule| rule.start());
+    let message_end = pattern!(r"^([^<\\\n].*)?\n---$").find(header).map_or(0, |rule| rule.end());
     stubs.retain(|(range, ..)| range.start >= message_end);
     stubs.sort_by_key(|(range, ..)| range.start);
     let (mut rest, mut done, mut omissions) = (Vec::new(), 0, Vec::new());
@@ -114,35 +132,14 @@ fn plain_stubs(text: &[u8]) -> Vec<Stub> {
     );
     let unshown = concat!(
         r"^((Files|Symbolic links) .* and .* differ|File .* is an? .* while file .* is an? .*",
-        r"|\* Unmerged path .*",
-        r"|\w+: svn:externals|cvs \w+: .*, no comparison available",
+        r"|\* Unmerged path .*|Common subdirectories: .* and .*",
+        r"|\w+: svn:(externals|executable|special)|cvs \w+: .*, no comparison available",
         r"|=== (renamed .* => .*|.*\(properties changed: .*|(added|removed|modified) symlink .*)",
-        r"|diff .*\n\d+(,\d+)?[acd]\d+(,\d+)?)$\n?",
+        r"|(diff .*\n)?\d+(,\d+)?[acd]\d+(,\d+)?(\n([<>\\].*|---$))+)$\n?",
     );
     find(pattern!(unshown), UNSHOWN);
     // Mercurial writes this for an empty file, and `git diff -w` for a change of white space.
     let bare = r"^(diff -r [0-9a-f]{12} .*|diff --git .*\nindex .*)\n(?<next>diff (-r|--git) )";
     find(pattern!(bare), UNSHOWN);
     stubs
-}
-
-/// The `Only in b/src: new.c` lines of `diff -r`, also as French, German and their like have them.
-fn one_sided(text: &[u8]) -> Vec<Stub> {
-    let top = |name: &[u8]| name.split_str("/").next().unwrap_or_default().to_vec();
-    let names =
-        pattern!(r"^(?:---|\*\*\*) (\S+/\S+).*\n(?:\+\+\+|---) (\S+/\S+)").captures_iter(text);
-    let (old, new): (BTreeSet<_>, BTreeSet<_>) = names.map(|it| (top(&it[1]), top(&it[2]))).unzip();
-    let line = pattern!(
-        r"^(Only in|Nur in|Seulement dans|Solo in|S\xc3\xb3lo en|Somente em|Alleen in) (.+?)(?: |\xc2\xa0)?: (.+)$\n?"
-    );
-    // What an editor, `patch` or version control leaves in a tree is no change of the author's.
-    let litter = pattern!(r"(~|\.(orig|rej|swp|bak)|\A(\.git|\.svn|\.hg|\.pc|CVS))\z");
-    let stub = |found: Captures| {
-        let (side, name) = (top(&found[2]), [&found[2], b"/", &found[3]].concat());
-        // A file of the old tree that the source lacks, such as an object file, needs no deleting.
-        let is_old = old.contains(&side) && !new.contains(&side);
-        let is_stub = (is_old || new.contains(&side)) && !litter.is_match(&found[3]);
-        Some((found.get(0)?.range(), ONE_SIDED, is_old.then_some(name))).filter(|_| is_stub)
-    };
-    line.captures_iter(text).filter_map(stub).collect()
 }

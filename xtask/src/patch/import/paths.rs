@@ -1,6 +1,7 @@
 //! Works out which files of the source a patch means, whatever folder it was made in.
 
 use super::explain::BY_HAND;
+use super::pattern;
 use crate::patch::diff::{FileDiff, path_of};
 use crate::patch::source::Source;
 use crate::patch::tree::Tree;
@@ -69,18 +70,79 @@ pub fn require_inside(files: &[FileDiff]) -> Result<()> {
     Ok(())
 }
 
+fn top(name: &[u8]) -> Option<&[u8]> {
+    name.split_once_str("/").map(|(top, _)| top)
+}
+
+/// Whether Subversion or CVS wrote this file's diff. They put no prefix before a path.
+fn is_unprefixed(file: &FileDiff) -> bool {
+    pattern!(r"\A(.*\n){0,6}(--- .*\((revision \d+|nonexistent)\)|RCS file: )").is_match(&file.text)
+}
+
+/// Whether the file's two names start differently, as `a/x` and `b/x` do. A new file has an old
+/// name too, in `diff -N` and on git's first line.
+fn has_prefixes(file: &FileDiff) -> bool {
+    let written = pattern!(r#"^(?:diff --git|---) "?([^/\s]+)/.*(?: |\n\+\+\+ )"?([^/\s]+)/"#);
+    let start = file.text.split_str("\n@@").next().unwrap_or_default();
+    file.head.moved.is_none()
+        && (names(file).map(top).collect::<BTreeSet<_>>().len() > 1
+            || names(file).count() == 1 && written.captures(start).is_some_and(|it| it[1] != it[2]))
+}
+
+/// How many folders the names lose, if the patch or the source shows that.
+fn evident_strip(files: &[FileDiff], source: &Source) -> Option<u32> {
+    let tops: Option<BTreeSet<_>> = files.iter().flat_map(names).map(top).collect();
+    let Some(tops) = tops else { return Some(0) };
+    let is_folder = |top: &&[u8]| source.below(&top.to_path_lossy()).next().is_some();
+    let is_usual = |top: &&[u8]| matches!(*top, b"a" | b"b");
+    // `git diff --no-prefix` writes one name twice.
+    let repeats_name = |file: &FileDiff| {
+        let line = pattern!(r"^diff --git (\S+) (\S+)$").captures(&file.text);
+        line.is_some_and(|it| it[1] == it[2])
+    };
+    if files.iter().any(has_prefixes) {
+        Some(1)
+    } else if files.iter().any(|file| is_unprefixed(file) && !file.head.git) {
+        Some(0)
+    } else if tops.iter().all(is_usual) {
+        Some(1)
+    } else {
+        (files.iter().any(repeats_name) || tops.iter().any(is_folder)).then_some(0)
+    }
+}
+
 /// The mapping that the names themselves suggest.
 pub fn usual(files: &[FileDiff], source: &Source) -> Mapping {
-    let top = |name: &[u8]| name.split_once_str("/").map(|(top, _)| top.to_vec());
-    let tops: Option<BTreeSet<_>> = files.iter().flat_map(names).map(top).collect();
-    let Some(tops) = tops else { return Mapping::plain(0) };
-    let is_folder = |top: &Vec<u8>| source.below(&top.to_path_lossy()).next().is_some();
-    let has_prefixes = |file: &FileDiff| {
-        file.head.moved.is_none() && names(file).map(top).collect::<BTreeSet<_>>().len() > 1
+    Mapping::plain(evident_strip(files, source).unwrap_or(1))
+}
+
+/// Why a patch that fits under `mapping` may still mean other files.
+pub fn doubt(files: &[FileDiff], mapping: &Mapping, source: &Source) -> Option<String> {
+    let first = files.iter().find(|file| file.head.old.is_some()).unwrap_or(&files[0]);
+    let evident = evident_strip(files, source);
+    let written = Mapping::plain(evident.unwrap_or(0)).paths(first).pop()?;
+    let folder = Path::new(written.iter().next()?);
+    let is_folder = |path: &Path| path != Path::new("") && source.below(path).next().is_some();
+    let is_doubtful = match evident {
+        _ if mapping.strip <= evident.unwrap_or(0) => false,
+        // No old lines show where new files belong: `compat/new.c` may mean what it says.
+        None if first.head.old.is_none() => {
+            let name = folder.to_string_lossy();
+            let is_named_as_source = name.starts_with(source.recipe.source.owner.as_str())
+                || pattern!(r"\A(new|\.)\z|-\d").is_match(name.as_bytes());
+            let mut paths = files.iter().flat_map(|file| mapping.paths(file));
+            !is_named_as_source && !paths.any(|path| path.parent().is_some_and(is_folder))
+        }
+        None => false,
+        // `svn diff` shows a copy as changes to a file that the source lacks, and these also fit
+        // the original.
+        Some(_) => {
+            let is_branch = |part| ["trunk", "branches", "tags"].iter().any(|it| part == *it);
+            is_folder(folder) || is_unprefixed(first) && !written.iter().any(is_branch)
+        }
     };
-    let lettered = tops.iter().all(|top| top.len() == 1);
-    let is_prefixed = lettered || files.iter().any(has_prefixes) || !tops.iter().any(is_folder);
-    Mapping::plain(is_prefixed.into())
+    let taken = mapping.paths(first).pop().filter(|_| is_doubtful)?;
+    Some(format!("it names {}, which is taken to mean {}", written.display(), taken.display()))
 }
 
 /// The mapping that the names suggest, then others under which the source has every file that the

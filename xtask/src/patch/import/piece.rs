@@ -1,7 +1,6 @@
 //! Peels the layers off a text, one at a time and in whatever order they lie, down to its patches.
 
-use super::{diffstat, mail, message, omitted, pattern, svn, text};
-use crate::patch::header::Header;
+use super::{mail, message, omitted, pattern, svn, text, thread};
 use crate::refuse;
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -101,7 +100,7 @@ impl Piece {
         }
         let messages = mail::split(&self.text);
         if messages.len() > 1 {
-            return self.thread(&messages);
+            return thread::patches(&self, &messages);
         }
         if self.is_empty_commit || message::is_empty_commit(&self.text, false) {
             return Ok(vec![Self { is_empty_commit: true, ..self }]);
@@ -116,58 +115,8 @@ impl Piece {
         if let Some(piece) = properties.or_else(|| message::without_quoted_diff(&self)) {
             return piece.peel();
         }
-        Ok(vec![Self { carried: peel_all(self.added_patches())?, ..self }])
-    }
-
-    /// The patches of several messages. A cover letter is left out, and replies give their trailers.
-    fn thread(&self, messages: &[&[u8]]) -> Result<Vec<Self>> {
-        let is_reply = |text: &[u8]| pattern!(r"(?i)^Subject: *(\[[^\]]*\] *)?re:").is_match(text);
-        let (replies, posts): (Vec<&[u8]>, _) = messages.iter().partition(|text| is_reply(text));
-        let piece = |text: &&[u8]| {
-            // A file that was cut short has lost the end of its last message only.
-            let is_whole = messages.last().is_some_and(|last| !std::ptr::eq(*last, *text));
-            let is_empty_commit = message::is_empty_commit(text, is_whole);
-            Self { is_empty_commit, ..self.without(SEVERAL, text.to_vec()) }
-        };
-        let peel = |texts: &[&[u8]]| peel_all(texts.iter().map(piece));
-        let mut patches = peel(&posts)?;
-        patches.retain(Self::is_commit);
-        if patches.is_empty() {
-            patches = peel(&replies)?;
-            patches.retain(|piece| text::mentions_diff(&piece.text));
-        }
-        let subjects = Vec::from_iter(patches.iter().map(|it| Header::parse(&it.text).subject));
-        for reply in replies {
-            let subject = Header::parse(reply).subject;
-            let answered = patches.iter_mut().zip(&subjects).filter(|(_, own)| **own == subject);
-            answered.for_each(|(patch, _)| patch.trailers.extend(mail::trailers(reply)));
-        }
-        let numbers: Option<Vec<_>> = patches.iter().map(|piece| number(&piece.text)).collect();
-        let time = |piece: &Self| Header::parse(&piece.text).time().map(|time| time.0);
-        if numbers.is_some_and(|all| all.iter().all(|(_, total)| *total == all.len())) {
-            patches.sort_by_cached_key(|piece| number(&piece.text));
-        } else if patches.iter().all(|piece| piece.text.starts_with(b"commit "))
-            && patches.first().and_then(time) >= patches.last().and_then(time)
-        {
-            // `git log` puts the newest first.
-            patches.reverse();
-        }
-        if patches.len() > 1 {
-            patches.iter_mut().filter(|it| it.name == self.name).for_each(|it| it.name = None);
-        }
-        patches.extend(patches.is_empty().then(|| self.clone()));
-        Ok(patches)
-    }
-
-    /// Whether this message of a thread is a commit. A cover letter is none, though it may show a
-    /// diff between two versions. A commit whose diff was cut off must not be passed over.
-    fn is_commit(&self) -> bool {
-        let has_diffstat =
-            || pattern!(r"^---$").is_match(&self.text) && diffstat::summary().is_match(&self.text);
-        match number(&self.text) {
-            Some((number, _)) => number > 0,
-            None => self.is_empty_commit || text::mentions_diff(&self.text) || has_diffstat(),
-        }
+        let doubts = self.doubts.iter().cloned().chain(message::stray_diff(&self)).collect();
+        Ok(vec![Self { carried: peel_all(self.added_patches())?, doubts, ..self }])
     }
 
     /// Each new file of the diff that is itself a patch, in the order of any series or spec in it.
@@ -200,13 +149,7 @@ impl Piece {
 /// The layer of a message that was one of several in its file. Reports leave it out.
 pub const SEVERAL: &str = "";
 
-fn peel_all(pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Piece>> {
+pub fn peel_all(pieces: impl IntoIterator<Item = Piece>) -> Result<Vec<Piece>> {
     let peeled = pieces.into_iter().map(Piece::peel).collect::<Result<Vec<_>>>()?;
     Ok(peeled.into_iter().flatten().collect())
-}
-
-/// The 2 and the 5 of `[PATCH 2/5]`.
-fn number(text: &[u8]) -> Option<(usize, usize)> {
-    let found = pattern!(r"^Subject: .*?\b(\d+)/(\d+)\]").captures(text)?;
-    found[1].to_str_lossy().parse().ok().zip(found[2].to_str_lossy().parse().ok())
 }

@@ -97,6 +97,7 @@ impl Importer<'_> {
         let mut omissions = commits.iter().flat_map(|commit| &commit.omissions);
         let files = commits.iter().map(|commit| commit.sketches.files.len());
         files.sum::<usize>() != as_quilt_reads.files.len()
+            || commits.iter().any(|commit| !commit.piece.doubts.is_empty())
             || commits.iter().any(|commit| commit.piece.layers.contains(&svn::PROPERTIES))
             || omissions.any(|omission| omission.matters(&mapping, &self.source, &self.tree))
     }

@@ -42,12 +42,19 @@ fn with_properties(mut diff: Vec<u8>, name: &[u8], changes: &[u8]) -> Vec<u8> {
             |it: &regex::bytes::Captures| [&git[..], b"new file mode 120000\n", &it[1]].concat();
         diff = link.replace(&diff, header).into_owned();
     }
+    let new_file = pattern!(r"^--- .*\((nonexistent|revision 0)\)\n\+\+\+ .*\n@@ -0,0 ");
     let is_deleted = pattern!(r"^\+\+\+ .*\(nonexistent\)").is_match(&diff);
     match (
         has("Added: svn:executable") || has("Name: svn:executable"),
         has("Deleted: svn:executable"),
     ) {
         _ if is_git || is_deleted => {}
+        (true, _) if new_file.is_match(&diff) => {
+            let header = |it: &regex::bytes::Captures| {
+                [&git[..], b"new file mode 100755\n", &it[0]].concat()
+            };
+            diff = new_file.replace(&diff, header).into_owned();
+        }
         (true, _) => diff.push_str([&git[..], b"old mode 100644\nnew mode 100755\n"].concat()),
         (_, true) => diff.push_str([&git[..], b"old mode 100755\nnew mode 100644\n"].concat()),
         _ => {}

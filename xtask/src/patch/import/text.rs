@@ -3,8 +3,10 @@
 //! Each function returns the text without its layer, or nothing if the text shows no sign of it.
 
 use super::pattern;
+use crate::patch::diff::{Diff, Kind, Line, damage};
 use crate::patch::lines::{margin, without_ending};
 use bstr::ByteSlice;
+use std::borrow::Cow;
 
 /// What opens a line that only a diff has.
 pub const STRUCTURE: &str = r"(?:@@ -\d+(?:,\d+)? \+\d|\*{15}\r?$|diff --git )";
@@ -51,6 +53,11 @@ pub fn line_endings(text: &[u8]) -> Option<Vec<u8>> {
     if !text.contains(&b'\n') {
         return text.contains(&b'\r').then(|| text.replace("\r", "\n"));
     }
+    // Such a patch may have been joined to others, or been given one LF at its end.
+    let mend = |found: &regex::bytes::Captures| found[0].replace("\r", "\n");
+    if let Cow::Owned(mended) = damage::lone_crs().replace_all(text, mend) {
+        return Some(mended);
+    }
     let line = structure(text).or_else(|| text.lines_with_terminator().next())?;
     let unended = text.strip_suffix(b"\r").unwrap_or(text);
     line.ends_with(b"\r\n").then(|| unended.replace("\r\n", "\n"))
@@ -92,7 +99,18 @@ pub fn non_breaking_spaces(text: &[u8]) -> Option<Vec<u8>> {
         pattern!(r"^[ >0-9]*(\xc2\xa0|[-+!]+ ?\xc2\xa0( |\xc2\xa0)|(@@|diff|---)\xc2\xa0)");
     // The description of a sound patch may have any spaces.
     let start = structure(text).map_or(0, |line| line.as_ptr().addr() - text.as_ptr().addr());
-    as_layout.is_match_at(text, start).then(|| text.replace("\u{a0}", " "))
+    (as_layout.is_match_at(text, start) && !has_own_spaces(text))
+        .then(|| text.replace("\u{a0}", " "))
+}
+
+/// Whether `text` is a sound patch whose spaces no page has touched. A page would have taken its
+/// tabs, and the space that opens each line of context.
+fn has_own_spaces(text: &[u8]) -> bool {
+    let Ok(diff) = Diff::parse_unnamed(text) else { return false };
+    let lines = || diff.files.iter().flat_map(|file| &file.hunks).flat_map(|hunk| &hunk.lines);
+    let is_indented_so = |line: &Line| pattern!(r"\A *\xc2\xa0").is_match(&line.text);
+    (diff.count(Kind::Context) > 0 || diff.files.iter().any(|file| file.text.contains(&b'\t')))
+        && !lines().any(|line| line.kind != Kind::Added && is_indented_so(line))
 }
 
 /// Numbers that count up, one before each line.
@@ -154,8 +172,7 @@ pub fn line_numbers_apart(text: &[u8]) -> Option<Vec<u8>> {
 
 /// Spaces after every line, as when it is copied from a terminal.
 pub fn padding(text: &[u8]) -> Option<Vec<u8>> {
-    let padded = pattern!(r"^(\+\+\+ .* \n@@ -.*|\*{15}) $").is_match(text);
-    padded.then(|| pattern!(r" +$").replace_all(text, b"").into_owned())
+    damage::is_padded(text).then(|| pattern!(r" +$").replace_all(text, b"").into_owned())
 }
 
 /// An empty line after every line.

@@ -1,8 +1,8 @@
 //! Whether an edit's lines still stand in the construct that they were written for.
 
-use super::together::{Version, Versions};
+use super::together::Versions;
 use super::{Fit, Merge, Placement};
-use crate::patch::bump::nesting::{self, Pair};
+use crate::patch::bump::nesting::{self, Pair, Version};
 use crate::patch::bump::text;
 use crate::patch::lines::margin;
 use crate::patch::pattern::pattern;

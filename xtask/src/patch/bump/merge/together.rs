@@ -4,21 +4,14 @@
 //! reversed, cut in half, or around other code. Such edits become clashes.
 
 use super::{Doubt, Fate, Fit, Form, Merge};
-use crate::patch::bump::nesting::{self, Nesting, Pair, Syntax};
+use crate::patch::bump::nesting::{self, Pair, Version};
 use crate::patch::bump::text::{self, Edit};
-use crate::patch::lines;
 use std::ops::Range;
 use std::path::Path;
 
 /// Two edits with at most this many lines between them may be a pair of a kind that only the
 /// program knows, such as `lock()` and `unlock()`.
 const PAIR_LINES: usize = 30;
-
-/// One version of the file.
-pub(super) struct Version<'a> {
-    pub lines: Vec<&'a [u8]>,
-    pub nesting: Nesting,
-}
 
 /// The file in the old source and in the new: both without the patch, or both with it.
 pub(super) struct Versions<'a> {
@@ -54,9 +47,7 @@ impl Merge<'_> {
         let patched_text = self.patched.concat();
         let merged_text = self.render(super::Style::Upstream, <[u8]>::to_vec);
         let texts = [self.base_text, &patched_text, self.upstream_text, &merged_text];
-        let syntax = Syntax::of(path, &texts[..3]);
-        let [base, patched, upstream, merged] = texts
-            .map(|text| Version { lines: lines::of(text), nesting: Nesting::of(&syntax, text) });
+        let [base, patched, upstream, merged] = nesting::read(path, texts);
         let (without, with) =
             (self.without_patch(base, upstream), self.with_patch(patched, merged));
         if self.confirm_upstream([&with.old.nesting, &without.new.nesting]) {

@@ -2,13 +2,13 @@
 
 mod scan;
 
-pub use scan::{Syntax, is_opaque};
+pub use scan::is_opaque;
 
 use super::text;
-use crate::patch::lines;
 use scan::{Mark, Role};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
 
 /// Two marks that belong together, by their lines. `#if`, `#else` and `#endif` make two pairs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,17 @@ impl Pair {
     pub fn encloses(&self, line: usize) -> bool {
         self.ends[0] < line && line <= self.ends[1]
     }
+}
+
+/// One version of a file.
+pub struct Version<'a> {
+    pub lines: Vec<&'a [u8]>,
+    pub nesting: Nesting,
+}
+
+/// Reads a file as the old source has it without the patch and with it, then the new likewise.
+pub fn read<'a>(path: &Path, texts: [&'a [u8]; 4]) -> [Version<'a>; 4] {
+    scan::versions(path, texts).map(|(lines, marks)| Version { lines, nesting: Nesting::of(marks) })
 }
 
 pub struct Nesting {
@@ -44,8 +55,8 @@ pub struct Break {
 }
 
 impl Nesting {
-    pub fn of(syntax: &Syntax, text: &[u8]) -> Self {
-        let marks = without_later_branches(syntax.marks(text));
+    fn of(marks: Vec<Mark>) -> Self {
+        let marks = without_later_branches(marks);
         let (mut pairs, mut open) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         let mut unpaired = BTreeMap::<_, Vec<_>>::new();
         for Mark { line, kind, role } in &marks {
@@ -136,23 +147,24 @@ pub fn unpaired([base, patched, upstream, result]: [&Nesting; 4]) -> Option<Brea
 
 /// What is broken in `result`, which a person or a fix made of `upstream`, for a patch that turned
 /// `base` into `patched`.
-pub fn check(path: &std::path::Path, texts: [&[u8]; 4]) -> Option<Break> {
-    let syntax = Syntax::of(path, &texts);
-    let nestings = texts.map(|text| Nesting::of(&syntax, text));
-    unpaired(nestings.each_ref()).or_else(|| {
-        let [original, new] = [0, 2]
-            .map(|at| inverted([texts[at], texts[at + 1]], [&nestings[at], &nestings[at + 1]]));
+pub fn check(path: &Path, texts @ [base, patched, upstream, result]: [&[u8]; 4]) -> Option<Break> {
+    if result == upstream || (upstream, result) == (base, patched) {
+        return None;
+    }
+    let versions = read(path, texts);
+    unpaired(versions.each_ref().map(|it| &it.nesting)).or_else(|| {
+        let [original, new] = [0, 2].map(|at| inverted(&versions[at], &versions[at + 1]));
         new.into_iter().find(|it| original.iter().all(|other| other.kind != it.kind))
     })
 }
 
 /// The closers that a change adds above their openers. Inside a header's include guard, an
 /// `#endif` above its `#ifndef` leaves no mark unpaired, yet guards the wrong lines.
-fn inverted(texts: [&[u8]; 2], [old, new]: [&Nesting; 2]) -> Vec<Break> {
+fn inverted(old: &Version, new: &Version) -> Vec<Break> {
     // For each kind: how much deeper the edits so far leave the text, and where that fell below 0.
     let (mut depths, mut found) = (BTreeMap::<&str, (isize, Option<usize>)>::new(), Vec::new());
-    for edit in text::edits(&lines::of(texts[0]), &lines::of(texts[1])) {
-        let (removed, added) = (old.balance(&edit.old), new.balance(&edit.new));
+    for edit in text::edits(&old.lines, &new.lines) {
+        let (removed, added) = (old.nesting.balance(&edit.old), new.nesting.balance(&edit.new));
         for kind in differing(&removed, &added) {
             let [[lost_closers, lost_openers], [closers, openers]] = [&removed, &added]
                 .map(|it| it.get(kind).copied().unwrap_or_default().map(|count| count as isize));

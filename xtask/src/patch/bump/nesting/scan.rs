@@ -17,7 +17,7 @@ pub enum Role {
     Close,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
     /// Counted from 0.
     pub line: usize,
@@ -52,63 +52,94 @@ pub fn is_opaque(kind: &str) -> bool {
     ["/*", "<!--", "#[[", "--[[", "\"\"\"", "'''"].contains(&kind)
 }
 
-/// How the versions of one file are read.
-pub struct Syntax {
-    language: Language,
-    /// The keywords and tags that some version closes. In Python, `if` opens nothing.
-    closed: BTreeSet<String>,
-}
-
-impl Syntax {
-    pub fn of(path: &Path, versions: &[&[u8]]) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        // A template, such as `config.h.in` or `config.h.cmake`, is in the language that it makes.
-        let name = name.trim_end_matches(".in").replace(".h.cmake", ".h");
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let among = |list: &str| list.split_whitespace().any(|other| other == extension);
-        let language = match extension {
-            _ if name == "cmakelists.txt" || name == "meson_options.txt" => Language::Script,
-            "lua" => Language::Lua,
-            "rb" | "jl" => Language::Ruby,
-            _ if among(C_LIKE) => Language::C,
-            _ if among(MARKUP) || versions.iter().any(|it| it.starts_with(b"<")) => {
-                Language::Markup
-            }
-            _ => Language::Script,
-        };
-        // C has only marks that always count, and its files are the largest.
-        let versions = if language == Language::C && extension != "s" { &[] } else { versions };
-        let marks = versions.iter().flat_map(|text| scan(language, text));
-        let closed = marks.filter(|mark| mark.role == Role::Close).map(|mark| mark.kind).collect();
-        Self { language, closed }
+/// The lines and the marks of each version of one file: the old source's without the patch and
+/// with it, then the new source's likewise.
+pub fn versions<'a>(path: &Path, texts: [&'a [u8]; 4]) -> [(Vec<&'a [u8]>, Vec<Mark>); 4] {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    // A template, such as `config.h.in` or `config.h.cmake`, is in the language that it makes.
+    let name = name.trim_end_matches(".in").replace(".h.cmake", ".h");
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let among = |list: &str| list.split_whitespace().any(|other| other == extension);
+    let language = match extension {
+        _ if name == "cmakelists.txt" || name == "meson_options.txt" => Language::Script,
+        "lua" => Language::Lua,
+        "rb" | "jl" => Language::Ruby,
+        _ if among(C_LIKE) => Language::C,
+        _ if among(MARKUP) || texts.iter().any(|it| it.starts_with(b"<")) => Language::Markup,
+        _ => Language::Script,
+    };
+    let base = Scan::of(language, texts[0], &Scan::default());
+    let [patched, upstream] = [texts[1], texts[2]].map(|text| Scan::of(language, text, &base));
+    let result = Scan::of(language, texts[3], &upstream);
+    let scans = [base, patched, upstream, result];
+    // A keyword or a tag counts only if some version closes it. In Python, `if` opens nothing.
+    let mut closed = BTreeSet::new();
+    if language != Language::C || extension == "s" {
+        let closers = scans.iter().flat_map(|it| &it.marks).filter(|it| it.role == Role::Close);
+        closed.extend(closers.map(|mark| mark.kind.clone()));
     }
-
-    pub fn marks(&self, text: &[u8]) -> Vec<Mark> {
-        // In shell, each pattern of a `case` ends in a `)` of its own.
-        let has_patterns = self.closed.contains("case");
-        let mut marks = scan(self.language, text);
+    // In shell, each pattern of a `case` ends in a `)` of its own.
+    let has_patterns = closed.contains("case");
+    scans.map(|Scan { lines, mut marks, .. }| {
         marks.retain(|Mark { kind, .. }| match kind.as_str() {
             "(" => !has_patterns,
             "{" | "[" | "#if" => true,
-            _ => is_opaque(kind) || self.closed.contains(kind),
+            _ => is_opaque(kind) || closed.contains(kind),
         });
-        marks
+        (lines, marks)
+    })
+}
+
+/// What opened a comment or a long string, and what will close it.
+type Opaque = (&'static str, &'static str);
+
+/// How many lines ahead a line is looked for in a similar text, where the two have come apart.
+const LOOKAHEAD: usize = 200;
+
+/// A line that is shorter, such as `}`, stands in too many places to bring two texts back in step.
+const TELLING_BYTES: usize = 16;
+
+#[derive(Default)]
+struct Scan<'a> {
+    lines: Vec<&'a [u8]>,
+    marks: Vec<Mark>,
+    /// For each line and for the text's end: how many marks come before, and what is open there.
+    starts: Vec<(usize, Option<Opaque>)>,
+}
+
+impl<'a> Scan<'a> {
+    /// Scans `text`. Versions of a file share most lines, so a line that `similar` has too, inside
+    /// the same kind of comment or none, gets its marks from there. That changes only the speed.
+    fn of(language: Language, text: &'a [u8], similar: &Scan) -> Self {
+        let mut scanner = Scanner { language, text, marks: Vec::new(), line: 0, opaque: None };
+        // A tag may go on past its line, so in markup the line alone does not settle its marks.
+        let known = if language == Language::Markup { &[][..] } else { &similar.lines };
+        let (lines, mut starts, mut start, mut next) = (lines::of(text), Vec::new(), 0, 0);
+        for line in &lines {
+            starts.push((scanner.marks.len(), scanner.opaque));
+            let reach = if line.len() < TELLING_BYTES { 1 } else { LOOKAHEAD };
+            let ahead = known[next..].iter().take(reach).position(|other| other == line);
+            next += ahead.map_or(0, |ahead| ahead + 1);
+            if ahead.is_some() && similar.starts[next - 1].1 == scanner.opaque {
+                let ((first, _), (end, opaque)) = (similar.starts[next - 1], similar.starts[next]);
+                for mark in &similar.marks[first..end] {
+                    scanner.mark(mark.kind.clone(), mark.role);
+                }
+                scanner.opaque = opaque;
+            } else {
+                scanner.scan(start..start + line.len());
+            }
+            (start, scanner.line) = (start + line.len(), scanner.line + 1);
+        }
+        starts.push((scanner.marks.len(), scanner.opaque));
+        Self { lines, marks: scanner.marks, starts }
     }
 }
 
-fn scan(language: Language, text: &[u8]) -> Vec<Mark> {
-    let mut scanner = Scanner { language, text, marks: Vec::new(), line: 0, opaque: None };
-    let mut start = 0;
-    for line in lines::of(text) {
-        // Python's long strings hold templates, whose directives nest too.
-        if scanner.opaque.is_none_or(|(open, close)| open == close) {
-            scanner.directives(line);
-        }
-        let code = scanner.punctuation(start..start + line.len());
-        scanner.keywords(&code);
-        (start, scanner.line) = (start + line.len(), scanner.line + 1);
-    }
-    scanner.marks
+/// Whether a bracket, a tag, a string, an escape or a comment may start with this byte.
+fn is_sign(byte: u8) -> bool {
+    matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<')
+        || matches!(byte, b'"' | b'\'' | b'\\' | b'/' | b'*' | b'#' | b'-')
 }
 
 struct Scanner<'a> {
@@ -116,11 +147,20 @@ struct Scanner<'a> {
     text: &'a [u8],
     marks: Vec<Mark>,
     line: usize,
-    /// What opened the comment or long string that the scanner is in, and what will close it.
-    opaque: Option<(&'static str, &'static str)>,
+    /// The comment or long string that the scanner is in.
+    opaque: Option<Opaque>,
 }
 
 impl Scanner<'_> {
+    fn scan(&mut self, line: std::ops::Range<usize>) {
+        // Python's long strings hold templates, whose directives nest too.
+        if self.opaque.is_none_or(|(open, close)| open == close) {
+            self.directives(&self.text[line.clone()]);
+        }
+        let code = self.punctuation(line);
+        self.keywords(&code);
+    }
+
     fn mark(&mut self, kind: impl Into<String>, role: Role) {
         self.marks.push(Mark { line: self.line, kind: kind.into(), role });
     }
@@ -209,7 +249,7 @@ impl Scanner<'_> {
                 (self.opaque, at) = (None, at + length + close.len());
                 continue;
             }
-            let plain = rest.find_byteset(b"()[]{}<\"'\\/*#-").unwrap_or(rest.len());
+            let plain = rest.iter().position(|&byte| is_sign(byte)).unwrap_or(rest.len());
             if plain > 0 {
                 code.extend_from_slice(&rest[..plain]);
                 at += plain;
@@ -260,5 +300,31 @@ impl Scanner<'_> {
             _ => {}
         }
         1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Language, Scan};
+    use proptest::prelude::*;
+
+    fn text() -> impl Strategy<Value = String> {
+        let lines = "if (a) {|}|/*|*/|#if A|#endif|\"\"\"|fi|<a|/>|</a>|a_line_that_is_long(a[0]);";
+        let line = prop::sample::select(Vec::from_iter(lines.split('|')));
+        prop::collection::vec(line, 0..20).prop_map(|lines| lines.join("\n"))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_similar_text_changes_no_mark(one in text(), other in text(), shared in text()) {
+            let [one, other] = [one, other].map(|own| format!("{shared}\n{own}\n{shared}"));
+            for language in [Language::C, Language::Script, Language::Markup] {
+                let [similar, alone] =
+                    [&other, &one].map(|it| Scan::of(language, it.as_bytes(), &Scan::default()));
+                prop_assert_eq!(Scan::of(language, one.as_bytes(), &similar).marks, alone.marks);
+            }
+        }
     }
 }
